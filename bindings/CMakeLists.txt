@@ -1,0 +1,33 @@
+find_package(pybind11 CONFIG REQUIRED)
+
+function(polyakit_module name)
+  pybind11_add_module(${name} NO_EXTRAS ${ARGN})
+  target_link_libraries(${name} PRIVATE polyakit::polyakit)
+  target_compile_definitions(${name} PRIVATE POLYAKIT_MODULE=${name})
+  target_compile_options(${name} PRIVATE -fno-math-errno)
+  # Two instruction sets in one process must never share an inline function.
+  if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+    target_link_options(${name} PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
+  endif()
+  if(POLYAKIT_DEVELOP)
+    set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_SOURCE_DIR}/python/polyakit)
+  endif()
+  install(TARGETS ${name} DESTINATION polyakit)
+endfunction()
+
+# The reduction gains little from wide vectors, so it is built once.
+polyakit_module(_exact exact.cpp)
+
+if(NOT POLYAKIT_LEVELS)
+  set(POLYAKIT_LEVELS baseline)
+  if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+    list(APPEND POLYAKIT_LEVELS v3 v4)
+  endif()
+endif()
+
+foreach(level IN LISTS POLYAKIT_LEVELS)
+  polyakit_module(_core_${level} module.cpp combine.cpp sample.cpp stats.cpp urn.cpp)
+  if(NOT level STREQUAL "baseline")
+    target_compile_options(_core_${level} PRIVATE -march=x86-64-${level})
+  endif()
+endforeach()

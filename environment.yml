@@ -1,0 +1,37 @@
+name: polyakit
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  # Build
+  - python=3.12
+  - cxx-compiler
+  - cmake
+  - ninja
+  - ccache
+  - eigen
+  - libboost-headers
+  - gmp
+  - pybind11
+  - scikit-build-core
+  - pip
+  # Run
+  - numpy
+  - scipy
+  - pandas
+  - tqdm
+  - matplotlib-base
+  - python-duckdb
+  - arviz
+  # Check
+  - pytest
+  - pytest-xdist
+  - hypothesis
+  - ruff
+  - mypy
+  - pandas-stubs
+  - types-tqdm
+  - clang-format=22
+  - mpich
+  - mpi4py
+  - distributed

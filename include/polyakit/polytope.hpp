@@ -1,0 +1,27 @@
+// The reduced set in doubles: what exact/ hands to sample/.
+#pragma once
+
+#include <polyakit/common.hpp>
+
+#include <Eigen/SparseCore>
+
+namespace polyakit {
+
+using SparseRows = Eigen::SparseMatrix<double, Eigen::RowMajor>;
+
+/// {p >= 0 : A_eq p = b_eq, A_ub p <= b_ub}, over the variables that are not forced to zero.
+struct Polytope {
+  Index size = 0;   ///< The number of variables, those forced to zero included.
+  Indices live;     ///< The others, in rising order. They are the columns below.
+  SparseRows A_eq;  ///< Independent rows. The first is sum(p) = 1.
+  Vector b_eq;
+  SparseRows A_ub;  ///< No row holds with equality on the whole set. A bound is a row with one entry.
+  Vector b_ub;
+  Vector interior;  ///< A point at which every live variable and every slack is positive.
+  /// Empty, or why the set is lost when its rows are rounded to doubles and so cannot be sampled.
+  std::string unresolved;
+
+  Index dimension() const { return A_eq.cols() - A_eq.rows(); }
+};
+
+}  // namespace polyakit

@@ -1,0 +1,4 @@
+from . import combine as combine
+from . import sample as sample
+from . import stats as stats
+from . import urn as urn

@@ -1,0 +1,28 @@
+"""Loads the extension modules: `exact`, and the `core` that suits this processor."""
+
+from __future__ import annotations
+
+import os
+from importlib import import_module
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+from . import _exact as exact
+
+__all__ = ["core", "exact", "level"]
+
+
+def _choose_level() -> str:
+    usable = [name for name in exact.processor_levels() if find_spec(f"polyakit._core_{name}")]
+    wanted = os.environ.get("POLYAKIT_LEVEL") or usable[0]
+    if wanted not in usable:
+        raise ImportError(f"POLYAKIT_LEVEL is {wanted!r}, but this processor and build offer {usable}")
+    return wanted
+
+
+level = _choose_level()
+
+if TYPE_CHECKING:
+    from . import _core as core
+else:
+    core = import_module(f"polyakit._core_{level}")

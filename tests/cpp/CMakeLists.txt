@@ -1,0 +1,10 @@
+# One program a file. Assertions stay on, and -O1 keeps the build short.
+file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM name)
+  add_executable(${name} EXCLUDE_FROM_ALL ${source})
+  target_link_libraries(${name} PRIVATE polyakit::polyakit)
+  target_compile_options(${name} PRIVATE -O1 -UNDEBUG)
+  add_dependencies(programs ${name})
+  add_test(NAME ${name} COMMAND ${name})
+endforeach()
