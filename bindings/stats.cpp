@@ -1,7 +1,22 @@
+#include <polyakit/stats/summary.hpp>
+
 #include "support.hpp"
 
 namespace polyakit::bindings {
 
-void bind_stats(py::module_) {}
+void bind_stats(py::module_ module) {
+  module.def(
+      "summarize",
+      [](const Eigen::Ref<const RowMatrix>& draws, Index chains, const VectorView& levels, Index threads) {
+        const Summary summary = summarize(draws, chains, levels, threads, python_signals());
+        RowMatrix table(draws.cols(), levels.size() + 5);
+        table.col(0) = summary.mean;
+        table.col(1) = summary.sd;
+        table.middleCols(2, levels.size()) = summary.quantiles;
+        table.rightCols(3) << summary.mcse, summary.ess, summary.r_hat;
+        return table;
+      },
+      py::call_guard<py::gil_scoped_release>());
+}
 
 }  // namespace polyakit::bindings

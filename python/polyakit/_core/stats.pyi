@@ -1,0 +1,3 @@
+from .._arguments import Floats
+
+def summarize(draws: Floats, chains: int, levels: Floats, threads: int, /) -> Floats: ...

@@ -1,0 +1,53 @@
+"""Summaries and conversions of draws, which are arrays of shape (chains, draws, quantities)."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ._arguments import Floats, thread_count
+from ._native import core
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_LEVELS = {"2.5%": 0.025, "50%": 0.5, "97.5%": 0.975}
+_STATISTICS = ["mean", "sd", *_LEVELS, "mcse", "ess", "r_hat"]
+
+
+def _statistics(draws: Floats) -> Floats:
+    chains, length, width = draws.shape
+    rows = np.ascontiguousarray(draws).reshape(chains * length, width)
+    return core.stats.summarize(rows, chains, np.array([*_LEVELS.values()]), thread_count(None))
+
+
+def summarize(draws: Floats, names: Sequence[Hashable]) -> pd.DataFrame:
+    """A row a quantity: mean, sd, quantiles, the mean's Monte Carlo error, bulk ESS and rank R-hat."""
+    import pandas as pd
+
+    return pd.DataFrame(_statistics(draws), index=list(names), columns=_STATISTICS)
+
+
+def monte_carlo_errors(draws: Floats) -> Floats:
+    """The standard error of each quantity's mean."""
+    return _statistics(draws)[:, _STATISTICS.index("mcse")]
+
+
+def to_arviz(draws: Floats, names: Sequence[Hashable], *, variable: str | None = None) -> Any:
+    """ArviZ data with a variable for each name, or one vector `variable` whose coordinates are the names."""
+    try:
+        import arviz
+    except ModuleNotFoundError as error:
+        raise ModuleNotFoundError("to_arviz needs ArviZ: install the package arviz") from error
+
+    labels: dict[str, Any] = {}
+    if variable is None:
+        posterior = {str(name): draws[:, :, j] for j, name in enumerate(names)}
+    else:
+        posterior = {variable: draws}
+        labels = {"dims": {variable: [f"{variable}_index"]}, "coords": {f"{variable}_index": list(names)}}
+    if arviz.__version__.startswith("0."):  # The last series for Python 3.11.
+        return arviz.from_dict(posterior=posterior, **labels)
+    return arviz.from_dict({"posterior": posterior}, **labels)
