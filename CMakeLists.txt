@@ -27,4 +27,8 @@ endif()
 
 if(POLYAKIT_PYTHON)
   add_subdirectory(bindings)
+  if(POLYAKIT_DEVELOP) # The command that an install would provide.
+    file(GENERATE OUTPUT bin/polyakit CONTENT "#!/bin/sh\nexec python -m polyakit \"$@\"\n"
+      FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
+  endif()
 endif()

@@ -1,0 +1,177 @@
+"""Reads tables as people save them, finds their columns, and takes a column as numbers or categories."""
+
+from __future__ import annotations
+
+import difflib
+import glob
+import os
+import re
+from collections.abc import Hashable, Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ._arguments import Floats
+
+_MISSING = {"", ".", "-", "na", "n/a", "#n/a", "<na>", "nan", "null", "none"}
+_WORDS = dict.fromkeys(_MISSING, "nan") | {"true": "1", "false": "0"}
+_GAPS = " '\u2019\u00a0\u202f"
+_OTHER_MARK = {".": ",", ",": "."}
+# A number, for each decimal mark. The other mark, or a gap, may stand between thousands.
+_NUMBER = {
+    mark: re.compile(
+        rf"[+-]?((\d+|[1-9]\d{{0,2}}([{other}{_GAPS}]\d{{3}})+)([{mark}]\d*)?|[{mark}]\d+)(e[+-]?\d+)?|nan"
+    )
+    for mark, other in _OTHER_MARK.items()
+}
+
+
+def read_table(path: str | os.PathLike[str]) -> pd.DataFrame:
+    """A CSV or Parquet file, with its rows numbered from 1. A CSV's cells stay text until they are used."""
+    import duckdb
+
+    file = Path(path)
+    if not file.is_file():
+        raise ValueError(f"{path} is not a file" if file.exists() else f"{path} does not exist")
+    source = glob.escape(str(file.absolute()))  # DuckDB would take a pattern or an address.
+    try:
+        with duckdb.connect(config={"autoinstall_known_extensions": False}) as database:
+            database.execute("SET enable_progress_bar = false")
+            if file.suffix.lower() in (".parquet", ".pq"):
+                table = database.read_parquet(source).df()
+            else:
+                table = _under_header(
+                    database.read_csv(source, all_varchar=True, header=False, quotechar='"', comment="").df()
+                )
+    except (duckdb.Error, UnicodeError) as error:
+        cause = " ".join(str(error).split("\n\n")[0].splitlines()[:3])[:300]
+        raise ValueError(f"{path} is not a table in Parquet or UTF-8 text: {cause}") from None
+    if table.empty:
+        raise ValueError(f"{path} has no rows of data")
+    return table.set_axis(pd.RangeIndex(1, len(table) + 1))
+
+
+def _under_header(cells: pd.DataFrame) -> pd.DataFrame:
+    """The header is read as cells because DuckDB would rename a repeated heading, and so hide the clash."""
+    cells = cells.dropna(how="all")
+    if cells.empty:
+        return cells
+    header = int(
+        cells.iloc[:, 1:].notna().any(axis=1).argmax()
+    )  # A spreadsheet pads a title with empty cells.
+    return cells.iloc[header + 1 :].set_axis(cells.iloc[header].fillna("").str.strip().tolist(), axis=1)
+
+
+def listing(items: Iterable[Any], most: int = 8) -> str:
+    shown = [repr(item.item() if isinstance(item, np.generic) else item)[:60] for item in items]
+    return ", ".join(shown[:most]) + (f" and {len(shown) - most} more" if len(shown) > most else "")
+
+
+def name_rows(frame: pd.DataFrame, chosen: NDArray[np.bool_]) -> str:
+    return ("row " if chosen.sum() == 1 else "rows ") + listing(frame.index[chosen])
+
+
+def plain_name(name: Hashable) -> str:
+    """A name without what typing varies: letter case, and spaces or underscores between words."""
+    return " ".join(str(name).replace("_", " ").casefold().split())
+
+
+def matches(name: Hashable, names: Sequence[Hashable]) -> list[int]:
+    """The positions of `name` as it is spelt or, if there are none, as it might have been typed."""
+    exact = [j for j, other in enumerate(names) if other == name]
+    return exact or [j for j, other in enumerate(names) if plain_name(other) == plain_name(name)]
+
+
+def suggestion(name: Hashable, names: Sequence[Hashable]) -> str:
+    spellings = {plain_name(other): other for other in names}
+    near = difflib.get_close_matches(plain_name(name), spellings, n=1)
+    return f"did you mean {listing([spellings[near[0]]])}?" if near else f"there are {listing(names, 20)}"
+
+
+def find_column(frame: pd.DataFrame, name: Hashable) -> Hashable:
+    """The label of the one column that `name` means."""
+    if not isinstance(name, Hashable):
+        raise TypeError(f"a column must be given by its name, not as a {type(name).__name__}")
+    labels: list[Hashable] = list(frame.columns)
+    found = [labels[j] for j in matches(name, labels)]
+    if len(found) > 1:
+        raise ValueError(f"{name!r} could mean any of the columns {listing(found)}; rename one")
+    if not found and len(labels) == 1 and re.search(r"[,;|\t]", str(labels[0])):
+        raise ValueError(f"no column is named {name!r}: the table's rows differ in their numbers of cells")
+    if not found:
+        raise ValueError(f"no column is named {name!r}; {suggestion(name, labels)}")
+    return found[0]
+
+
+def categories(frame: pd.DataFrame, label: Hashable) -> tuple[NDArray[np.intp], list[Any]]:
+    """Each row's category as a code, -1 where it is missing, and the categories in order."""
+    try:
+        codes, values = pd.factorize(frame[label], sort=isinstance(frame[label].dtype, pd.CategoricalDtype))
+    except TypeError:
+        raise TypeError(f"column {label!r} holds lists or the like, not categories") from None
+    stripped = [value.strip() if isinstance(value, str) else value for value in values.tolist()]
+    kept = [value for value in dict.fromkeys(stripped) if value != ""]
+    if not isinstance(frame[label].dtype, pd.CategoricalDtype):
+        kept.sort(key=_natural_order)
+    place = {value: j for j, value in enumerate(kept)}
+    return np.array([*(place.get(value, -1) for value in stripped), -1], dtype=np.intp)[codes], kept
+
+
+def _natural_order(value: Any) -> tuple[float, str]:
+    try:
+        return (np.inf if np.isnan(number := float(value)) else number), str(value)
+    except (TypeError, ValueError):
+        return np.inf, str(value)
+
+
+def numbers(frame: pd.DataFrame, label: Hashable) -> Floats:
+    """A column as floats, with NaN where a value is missing. Text may have either decimal mark."""
+    column = frame[label]
+    if column.dtype.kind in "biuf":
+        return column.to_numpy(dtype=np.float64, na_value=np.nan)
+    if column.dtype.kind in "cmM":
+        raise TypeError(f"column {label!r} holds {column.dtype} values, not real numbers")
+    cells = column.to_numpy(dtype=object, na_value=np.nan)
+    try:
+        values = cells.astype(np.float64)
+        if not all(_NUMBER[","].fullmatch(str(cell).strip()) for cell in cells):
+            return values
+    except (TypeError, ValueError, OverflowError):
+        pass
+    codes, texts = pd.factorize(np.array([_tidy(cell) for cell in cells], dtype=object))
+    fits = {mark: np.array([bool(form.fullmatch(text)) for text in texts]) for mark, form in _NUMBER.items()}
+    marks = [mark for mark in fits if fits[mark].all()]
+    if not marks:
+        wrong = ~max(fits.values(), key=np.sum)[codes]
+        where = f"{listing(dict.fromkeys(cells[wrong]), 3)} in {name_rows(frame, wrong)}"
+        raise ValueError(f"column {label!r} must hold numbers, written in one way, but has {where}")
+    marked = next((text for text in texts if "." in text or "," in text), None)
+    mark = _settle_mark(frame, label, marked) if len(marks) == 2 and marked else marks[0]
+    to_python = str.maketrans(mark, ".", _OTHER_MARK[mark] + _GAPS)
+    return np.array([float(text.translate(to_python)) for text in texts], dtype=np.float64)[codes]
+
+
+def _tidy(cell: Any) -> str:
+    text = str(cell).strip().lower().replace("\u2212", "-")
+    return _WORDS.get(text, text)
+
+
+def _settle_mark(frame: pd.DataFrame, label: Hashable, example: str) -> str:
+    """The decimal mark of a column whose every mark has three digits after it, as in 1,234."""
+    shown = set()
+    for _, column in frame.head(1000).select_dtypes(exclude="number").items():
+        texts = [_tidy(cell) for cell in column.dropna()]
+        marks = [mark for mark, form in _NUMBER.items() if all(map(form.fullmatch, texts))]
+        shown.update(marks if len(marks) == 1 else [])
+    if "." in example and "," not in shown:
+        return "."
+    if "," in example and len(shown) == 1:
+        return shown.pop()
+    readings = f"{example.replace(',', '.')} or {re.sub('[.,]', '', example)}"
+    raise ValueError(
+        f"column {label!r} can be read in two ways: {example!r} is {readings}; "
+        "save it without thousands separators, or with another number of decimals"
+    )
