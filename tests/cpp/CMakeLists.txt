@@ -1,5 +1,5 @@
-# One program a file. Assertions stay on, and -O1 keeps the build short.
-file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
+# One program a file, the examples too. Assertions stay on, and -O1 keeps the build short.
+file(GLOB sources CONFIGURE_DEPENDS *_test.cpp ${PROJECT_SOURCE_DIR}/examples/*.cpp)
 foreach(source IN LISTS sources)
   cmake_path(GET source STEM name)
   add_executable(${name} EXCLUDE_FROM_ALL ${source})
