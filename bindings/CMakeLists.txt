@@ -5,6 +5,8 @@ function(polyakit_module name)
   target_link_libraries(${name} PRIVATE polyakit::polyakit)
   target_compile_definitions(${name} PRIVATE POLYAKIT_MODULE=${name})
   target_compile_options(${name} PRIVATE -fno-math-errno)
+  # Eigen's unrolled AVX-512 solves and products are slow to compile, and GCC warns inside them.
+  target_compile_definitions(${name} PRIVATE EIGEN_USE_AVX512_TRSM_KERNELS=0 EIGEN_USE_AVX512_GEMM_KERNELS=0)
   # Two instruction sets in one process must never share an inline function.
   if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
     target_link_options(${name} PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
