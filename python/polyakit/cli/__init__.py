@@ -12,7 +12,9 @@ from typing import Any, NoReturn
 
 from .. import __version__
 
-_COMMANDS: dict[str, str] = {}
+_COMMANDS = {
+    "combine": "combine draws from shards of a data set",
+}
 
 
 class _Parser(argparse.ArgumentParser):

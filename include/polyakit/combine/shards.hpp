@@ -1,0 +1,144 @@
+// A checked set of shards, read in tiles that stay in cache.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <polyakit/combine/types.hpp>
+#include <polyakit/common.hpp>
+#include <polyakit/parallel.hpp>
+#include <polyakit/random/engine.hpp>
+
+namespace polyakit::detail::combining {
+
+using Array = Eigen::ArrayXd;
+using RowVector = Eigen::RowVectorXd;
+
+/// A few roundings of a double, relative to its size.
+inline constexpr double round_off = 8 * std::numeric_limits<double>::epsilon();
+
+constexpr Index divide_up(Index count, Index size) { return (count + size - 1) / size; }
+constexpr Index round_up(Index count, Index size) { return divide_up(count, size) * size; }
+
+/// Where a random permutation of 0, ..., count - 1 sends `index`. A Feistel network, repeated until it lands
+/// in range (Black and Rogaway, 2002), needs no table as large as the input.
+inline Index permuted(Index index, Index count, std::uint64_t key) {
+  int half = 1;
+  while ((Index{1} << (2 * half)) < count) ++half;
+  const Index mask = (Index{1} << half) - 1;
+  do {
+    Index left = index >> half, right = index & mask;
+    for (int round = 0; round < 4; ++round) {
+      left ^= static_cast<Index>(scramble(key + static_cast<std::uint64_t>(4 * right + round)) >> 1) & mask;
+      std::swap(left, right);
+    }
+    index = left << half | right;
+  } while (index >= count);
+  return index;
+}
+
+class Shards {
+ public:
+  /// Both arguments must outlive this object.
+  Shards(const std::vector<ShardView>& views, const CombineOptions& options)
+      : views_(views), options_(options) {
+    require(!views.empty(), "there are no shards to combine");
+    require(columns() > 0, "the shards have no columns");
+    shortest_ = longest_ = views[0].rows;
+    for (Index m = 0; m < size(); ++m) {
+      if (views[m].rows == 0) refuse(shard_name(m), " has no draws");
+      if (views[m].columns != columns())
+        refuse(shard_name(m), " has ", views[m].columns, " columns, but ", shard_name(0), " has ", columns());
+      shortest_ = std::min(shortest_, views[m].rows);
+      longest_ = std::max(longest_, views[m].rows);
+    }
+  }
+
+  template <class... Parts>
+  [[noreturn]] static void refuse(const Parts&... parts) {
+    throw std::invalid_argument(message(parts...));
+  }
+
+  Index size() const { return static_cast<Index>(views_.size()); }
+  Index columns() const { return views_[0].columns; }
+  Index shortest() const { return shortest_; }
+  Index longest() const { return longest_; }
+  const ShardView& operator[](Index m) const { return views_[m]; }
+  const CombineOptions& options() const { return options_; }
+
+  std::string shard_name(Index m) const { return label("shard", options_.shard_names, m); }
+  std::string column_name(Index j) const { return label("column", options_.column_names, j); }
+
+  /// The threads worth starting for a job of about this many operations on each number.
+  Index threads(Index operations) const {
+    const double work = static_cast<double>(size() * shortest_ * columns()) * static_cast<double>(operations);
+    return static_cast<Index>(
+        std::clamp(work / 1e6, 1.0, std::max(static_cast<double>(options_.threads), 1.0)));
+  }
+
+  /// Calls `task(m, check)` for each shard, on threads.
+  void for_each(Index operations, const std::function<void(Index, const Interrupt&)>& task) const {
+    parallel_for(size(), threads(operations), options_.interrupt, task);
+  }
+
+  /// Draws `first` onward of shard `m`, row after row: in place if they lie so, or else in `buffer`.
+  /// With a `shuffle` key they come in random order, and start again when the shard runs out.
+  const double* read(Index m, Index first, Index count, double* buffer,
+                     std::optional<std::uint64_t> shuffle = {}) const {
+    const ShardView view = views_[m];
+    const Index d = view.columns;
+    if (shuffle) {
+      const std::uint64_t key = scramble(*shuffle + static_cast<std::uint64_t>(m));
+      for (Index t = 0; t < count; ++t) {
+        const Index row = permuted((first + t) % view.rows, view.rows, key);
+        for (Index j = 0; j < d; ++j) buffer[t * d + j] = view(row, j);
+      }
+      return buffer;
+    }
+    if (view.row_stride == d && (view.column_stride == 1 || d == 1)) return view.data + first * d;
+    for (Index j = 0; j < d; ++j)
+      for (Index t = 0; t < count; ++t) buffer[t * d + j] = view(first + t, j);
+    return buffer;
+  }
+
+  /// At most `most` draws of shard `m`, evenly spaced.
+  Matrix subsample(Index m, Index most) const { return subsample(views_[m], most); }
+  static Matrix subsample(const ShardView& view, Index most) {
+    Matrix sample(std::min(most, view.rows), view.columns);
+    const double spacing = static_cast<double>(view.rows) / static_cast<double>(sample.rows());
+    for (Index t = 0; t < sample.rows(); ++t) {
+      const auto row = static_cast<Index>(static_cast<double>(t) * spacing);
+      for (Index j = 0; j < view.columns; ++j) sample(t, j) = view(row, j);
+    }
+    return sample;
+  }
+
+  /// Names the first entry that is not finite, among draws `first` onward. It is slow: the fast passes call
+  /// it when their result shows that there is one.
+  void require_finite(Index first = 0) const {
+    for (Index m = 0; m < size(); ++m)
+      for (Index t = first; t < views_[m].rows; ++t) {
+        if (t % 4096 == 0) poll(options_.interrupt);
+        for (Index j = 0; j < columns(); ++j)
+          if (!std::isfinite(views_[m](t, j)))
+            refuse(shard_name(m), ", draw ", t, ", ", column_name(j), " is ",
+                   std::isnan(views_[m](t, j)) ? "NaN" : "infinite", "; every draw must be finite");
+      }
+  }
+
+ private:
+  static std::string label(const char* kind, const std::vector<std::string>& names, Index i) {
+    if (i >= static_cast<Index>(names.size()) || names[i].empty()) return message(kind, ' ', i);
+    return message(kind, ' ', i, " ('", names[i], "')");
+  }
+
+  const std::vector<ShardView>& views_;
+  const CombineOptions& options_;
+  Index shortest_, longest_;
+};
+
+}  // namespace polyakit::detail::combining

@@ -1,0 +1,105 @@
+"""What `combine` returns, and how it warns."""
+
+from __future__ import annotations
+
+import inspect
+import warnings
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .._arguments import Floats
+from .._draws import summarize, to_arviz
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+_PLOTTED_COLUMNS = 6
+_PLOTTED_SHARDS = 100
+
+
+class CombineWarning(UserWarning):
+    """Something about the shards that bears on how far to trust their combination."""
+
+
+def warn(message: str) -> None:
+    """Warns at the line that called polyakit."""
+    package = str(Path(__file__).parents[1] / "_")[:-1]
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_code.co_filename.startswith(package):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, CombineWarning, stacklevel=level)
+
+
+@dataclass(eq=False, repr=False)
+class Combined:
+    """Draws from the posterior of the whole data set.
+
+    Attributes:
+        draws: An array of shape (draws, columns).
+        method: The method that was asked for.
+        overlap: The least, over shards, of the share of a shard's draws that lie further from its mean
+            than the median combined draw does. About 1 / shards is usual; near 0, the result is an
+            extrapolation. NaN if a shard has fewer than 8 draws.
+        worst_shard: The position of the shard with that least share.
+    """
+
+    draws: Floats
+    method: str
+    overlap: float
+    worst_shard: int
+    _names: list[Hashable] | None = None
+    _shards: Floats | Sequence[Floats] = field(default=())
+
+    @property
+    def names(self) -> list[Hashable]:
+        """The columns' names, or their positions if the shards gave none."""
+        return list(self._names or range(self.draws.shape[1]))
+
+    def __repr__(self) -> str:
+        count, width = self.draws.shape
+        return (
+            f"Combined({count} draws of {width} columns from {len(self._shards)} shards, "
+            f"method={self.method!r}, overlap={self.overlap:.2g}, worst_shard={self.worst_shard})"
+        )
+
+    def summary(self) -> pd.DataFrame:
+        """A row a column: mean, sd, quantiles, mcse, ess and r_hat, which do not count the method's error."""
+        return summarize(self.draws[None], self.names)
+
+    def to_frame(self) -> pd.DataFrame:
+        """The draws under their names."""
+        import pandas as pd
+
+        return pd.DataFrame(self.draws, columns=pd.Index(self.names))
+
+    def to_arviz(self) -> Any:
+        """ArviZ data of one chain, with a variable for each column."""
+        return to_arviz(self.draws[None], self.names)
+
+    def plot(self, columns: Iterable[Hashable] | None = None) -> Figure:
+        """Each shard's marginal densities under the combined one, for `columns` or else for a few."""
+        from .._plots import choose_columns, literal, new_figure, plot_density
+
+        names = self.names
+        few = columns is None and len(names) <= _PLOTTED_COLUMNS
+        chosen = list(range(len(names))) if few else choose_columns(names, columns)
+        across = 2 if len(chosen) == 4 else min(len(chosen), 3)
+        down = -(-len(chosen) // across)
+        figure = new_figure(max(3.0 * across, 5), 0.4 + 2.2 * down)
+        shown = {*np.linspace(0, len(self._shards) - 1, _PLOTTED_SHARDS).round().astype(int).tolist()}
+        for place, j in enumerate(chosen, start=1):
+            axes = figure.add_subplot(down, across, place)
+            for m in sorted(shown - {self.worst_shard}):
+                plot_density(axes, self._shards[m][:, j], color="0.65", linewidth=0.8, label="shards")
+            worst = f"shard {self.worst_shard}, the furthest"
+            plot_density(axes, self._shards[self.worst_shard][:, j], color="C1", linewidth=1, label=worst)
+            plot_density(axes, self.draws[:, j], fill=True, color="C0", linewidth=2, label="combined")
+            axes.set_xlabel(literal(names[j]))
+        lines = {str(line.get_label()): line for line in axes.lines}
+        figure.legend(list(lines.values()), list(lines), loc="outside upper center", ncols=3, frameon=False)
+        return figure

@@ -1,0 +1,71 @@
+"""Combines draws from the posteriors of shards of a data set into draws from the whole posterior.
+
+Each file holds one shard's draws: CmdStan output, a CSV or Parquet table with a header, or a .npy array.
+Each shard must have used the prior raised to 1 / (number of shards).
+
+  polyakit combine shard*.csv --out combined.csv
+  polyakit combine shard*.csv --columns beta --log-density lp__ --plot marginals.png
+"""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+
+from .._combine.combiner import METHODS, combine
+from .._files import whole_file, write_csv
+from ._output import add_common_options, check_files, print_table, save_plot
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("shards", nargs="+", type=Path, metavar="SHARD", help="a file of draws")
+    parser.add_argument("--method", choices=METHODS, default="auto", help="default: auto")
+    parser.add_argument(
+        "--columns",
+        nargs="+",
+        action="extend",
+        metavar="NAME",
+        help="the columns to combine, by name or position from 0; beta stands for beta.1, beta.2, ...",
+    )
+    parser.add_argument("--log-density", metavar="COLUMN", help="auto: the column with the log density")
+    parser.add_argument("--shuffle", action="store_true", help="linear methods: pair the draws at random")
+    parser.add_argument(
+        "--bandwidth",
+        nargs="+",
+        type=float,
+        metavar="SD",
+        help="semiparametric: the kernel's width, for all columns or for each (default: Silverman's rule)",
+    )
+    parser.add_argument("--no-anneal", action="store_true", help="semiparametric: keep the width fixed")
+    parser.add_argument("--force", action="store_true", help="combine shards however far apart they are")
+    add_common_options(parser, out="save the combined draws: .csv or .npy")
+
+
+def run(options: argparse.Namespace) -> None:
+    check_files(options, options.shards, out=(".csv", ".npy"))
+    result = combine(
+        options.shards,
+        options.method,
+        columns=options.columns and [int(name) if name.isdecimal() else name for name in options.columns],
+        log_density=options.log_density,
+        shuffle=options.shuffle,
+        bandwidth=options.bandwidth,
+        anneal=not options.no_anneal,
+        force=options.force,
+        rng=options.seed,
+        workers=options.workers,
+    )
+    if options.out and options.out.suffix.lower() == ".npy":
+        with whole_file(options.out) as file:
+            np.save(file, result.draws)
+    elif options.out:
+        write_csv(result.to_frame(), options.out)
+    if options.plot:
+        save_plot(result.plot(), options.plot)
+    print_table(result.summary().drop(columns="r_hat").reset_index(names="column"), options)
+    if not options.json and len(options.shards) > 1:
+        worst = options.shards[result.worst_shard]
+        print(f"\n{len(result.draws)} draws from {len(options.shards)} shards.", end=" ")
+        print(f"Least overlap: {result.overlap:.2g}, with {worst}")
