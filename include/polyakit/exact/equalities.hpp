@@ -1,0 +1,142 @@
+// Drops the equalities that others imply, and recombines exactly those that nearly are.
+#pragma once
+
+#include <unordered_map>
+
+#include <polyakit/exact/certificate.hpp>
+#include <polyakit/exact/dependence.hpp>
+#include <polyakit/exact/elimination.hpp>
+
+namespace polyakit::detail {
+
+/// Rows closer than this angle to the span of others are recombined.
+inline constexpr double least_angle = 1e-4;
+
+inline Terms snapped(Terms y) {
+  for (Term& term : y) term.value = snapped(term.value.get_d());
+  return y;
+}
+
+/// The row itself, unless rounding its rationals would blur the little that sets it apart from sum(p) = 1.
+inline Index without_offset(Job& job, const Live& live, Index id) {
+  const Row& row = job.rows[id];
+  return !row.rationals.empty() && Extent(row, live).is_offset(row.rhs) ? derive_row(job, live, {{id, 1}})
+                                                                        : id;
+}
+
+/// Turns equalities into independent, well-conditioned ones, unless they contradict each other.
+class Basis {
+ public:
+  /// `ids` starts with sum(p) = 1. Conditioning is judged with the columns scaled by `point`.
+  Basis(Job& job, const Live& live, const Indices& ids, const Vector& point)
+      : job_(job), live_(live), point_(point) {
+    // Exact rows are settled first, so that none is dropped on the strength of a float row.
+    Indices floats;
+    for (const Index id : ids) (job.rows[id].tolerance > 0 ? floats : rows).push_back(id);
+    settle();
+    if (floats.empty()) return;
+    rows.insert(rows.end(), floats.begin(), floats.end());
+    settle();
+  }
+
+  Indices rows;
+  Terms contradiction;  ///< If not empty, it proves the set empty.
+
+ private:
+  static constexpr Index dropped = -1;
+
+  void settle() {
+    if (rows.size() > 20) drop_repeats();
+    for (int pass = 0; rows.size() > 1 && contradiction.empty() && replace_suspects(pass); ++pass) {
+    }
+  }
+
+  void compact() { rows.erase(std::remove(rows.begin(), rows.end(), dropped), rows.end()); }
+
+  /// Whether y shows its rows to be dependent, or contradictory.
+  bool decides(const Terms& multipliers) {
+    const Terms y = expanded(job_, multipliers);
+    const Residual z(job_, live_, y);
+    if (z.least > z.tolerance) contradiction = y;
+    if (z.greatest < -z.tolerance) contradiction = negated(y);
+    return z.vanishes() || !contradiction.empty();
+  }
+
+  /// Empty and proportional rows can be so many that a solve for each would be too slow.
+  void drop_repeats() {
+    std::unordered_map<double, std::pair<Index, double>> seen;
+    for (Index& id : rows) {
+      double lead = 0, signature = 0;
+      live_.for_each(job_.rows[id], [&](Index j, double value) {
+        if (lead == 0) lead = value;
+        signature = 0.999 * signature + value / lead * (j + 1.618);
+      });
+      const auto [earlier, is_new] = seen.try_emplace(signature, id, lead);
+      const auto [twin, twin_lead] = earlier->second;
+      if (!contradiction.empty() || (lead != 0 && is_new)) continue;
+      if (decides(lead == 0 ? Terms{{id, 1}} : Terms{{id, twin_lead}, {twin, -lead}})) id = dropped;
+    }
+    compact();
+  }
+
+  /// Drops or recombines every suspect, and tells whether any was recombined.
+  bool replace_suspects(int pass) {
+    const Frame frame(job_, live_, {rows, {}});
+    Dependence dependence(frame, point_, least_angle, job_.effort);
+    while (const auto stand_in = better_suspect(frame, dependence)) dependence.exclude(*stand_in);
+    bool recombined = false;
+    for (const Index i : dependence.suspects()) {
+      rows[i] = replacement(frame, dependence, i, pass);
+      if (!contradiction.empty()) return false;
+      recombined |= rows[i] != dropped && rows[i] != frame.ids[i];
+    }
+    compact();
+    return recombined && (pass < 20 || is_exact(rows.back()));
+  }
+
+  bool is_exact(Index id) const { return job_.rows[id].tolerance == 0; }
+
+  /// A row that should be a suspect in place of sum(p) = 1, or a float row in place of an exact one.
+  std::optional<Index> better_suspect(const Frame& frame, const Dependence& dependence) const {
+    for (const Index i : dependence.suspects()) {
+      if (i != 0 && (!is_exact(rows[i]) || is_exact(rows.back()))) continue;
+      Vector sizes =
+          dependence.complete(Vector::Unit(frame.rows(), i)).cwiseProduct(dependence.norms()).cwiseAbs();
+      const double least = 1e-6 * sizes.maxCoeff();
+      sizes[0] = sizes[i] = 0;
+      Index any = 0, inexact = 0;
+      for (Index k = 1; k < frame.rows(); ++k) {
+        if (sizes[k] >= sizes[any]) any = k;
+        if (sizes[k] >= sizes[inexact] && !is_exact(rows[k])) inexact = k;
+      }
+      if (sizes[inexact] > least) return inexact;
+      if (i == 0 && sizes[any] > 0) return any;
+    }
+    return std::nullopt;
+  }
+
+  /// What takes the place of suspect i: nothing, or the part of it that lies outside the span of the basis.
+  Index replacement(const Frame& frame, const Dependence& dependence, Index i, int pass) {
+    if (i == 0) return 0;
+    Vector y = dependence.complete(Vector::Unit(frame.rows(), i));
+    if (decides(snapped(frame.multipliers(dependence.pruned(y, 1e-9))))) return dropped;
+    y = dependence.pruned(dependence.refine(y), 1e-14);
+    Terms multipliers = frame.multipliers(y);
+    if (decides(multipliers)) return dropped;
+    const double noise = 1e-12 * y.cwiseProduct(dependence.norms()).lpNorm<1>();
+    if (dependence.length_of(frame.W.row_sum(y)) <= noise) {
+      // Doubles cannot tell it from a dependent row. Pruning may have misled the first passes.
+      const Vector support = pass < 3 ? dependence.pruned(y, 1e-11) : Vector::Ones(y.size());
+      multipliers =
+          repaired(job_, live_, frame.multipliers(Vector::Unit(y.size(), i)), dependence.basis_in(support));
+      if (decides(multipliers)) return dropped;
+    }
+    return derive_row(job_, live_, multipliers);
+  }
+
+  Job& job_;
+  const Live& live_;
+  const Vector& point_;
+};
+
+}  // namespace polyakit::detail

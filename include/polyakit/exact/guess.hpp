@@ -1,0 +1,137 @@
+// Looks in floating point for an interior point, or for multipliers that show why there is none.
+#pragma once
+
+#include <polyakit/exact/barrier.hpp>
+#include <polyakit/exact/certificate.hpp>
+#include <polyakit/exact/dependence.hpp>
+#include <polyakit/exact/elimination.hpp>
+#include <polyakit/exact/interior.hpp>
+
+namespace polyakit::detail {
+
+/// An interior point, a verdict, or neither.
+struct Finding {
+  Verdict verdict;
+  bool is_interior = false;
+  Vector point;  ///< Over the live columns. If nothing was found, it is positive and shows their scales.
+
+  explicit operator bool() const { return is_interior || verdict; }
+};
+
+/// Maximises the depth t of a point u + t e, with u >= 0, and offers every iterate to the checks.
+class Guess {
+ public:
+  Guess(Job& job, const Face& face, const System& system)
+      : job_(job), face_(face), frame_(job, face.live, system), hull_(frame_, job.effort), n_(frame_.cols()) {
+    // A depth of t leaves room for a ball of radius t / n.
+    e_.resize(n_ + frame_.inequalities());
+    e_ << Vector::Ones(n_), frame_.norms.tail(frame_.inequalities()).cwiseMax(1e-8);
+    e_ /= static_cast<double>(n_);
+  }
+
+  Finding run() {
+    hull_.scale_by(e_.head(n_));
+    const Vector x = standard_point(frame_, hull_.project(e_.head(n_)));
+    const double depth = x.cwiseQuotient(e_).minCoeff();
+    if (depth > 0.02 && hull_.proves_interior(x.head(n_), true)) return {{}, true, x.head(n_)};
+    if (!std::isfinite(depth)) return {{}, false, e_.head(n_)};
+
+    const double start = depth - std::max(1.0, std::abs(depth));
+    Barrier path(frame_, standard_product(frame_, e_), {}, x - start * e_, start, job_.effort);
+    Vector scales = e_.head(n_);
+    for (int iteration = 0; iteration < 150 && path.step(); ++iteration) {
+      if (Finding finding = examine(path)) return finding;
+      if (path.gap() < 1e-17 + 1e-9 * std::abs(path.t)) break;
+      if (path.gap() > 1e-9) scales = path.u.head(n_) + std::abs(path.t) * e_.head(n_);
+    }
+    return {{}, false, scales};
+  }
+
+ private:
+  Finding examine(const Barrier& path) {
+    const double t = path.t, gap = path.gap(), blur = path.y.cwiseAbs().dot(frame_.tolerance);
+    if (t > 0.1 * gap && t > blur) {
+      const Vector near = path.u.head(n_) + t * e_.head(n_);
+      hull_.scale_by(near);
+      const Vector p = hull_.project(near);
+      // Near the optimum, y itself tells how much the tolerances could take from the depth.
+      if (hull_.proves_interior(p, !(t > 10 * gap && t > 4 * blur))) return {{}, true, p};
+    }
+    const bool is_empty = t < -2 * gap, is_flat = gap < 1e-6 && std::abs(t) < 10 * gap + 4 * blur + 1e-13;
+    if (!is_empty && !is_flat) return {};
+
+    // At the optimum, an entry that is zero on the whole set has a positive reduced cost, and no other has.
+    const Eigen::ArrayXd lean =
+        path.z.array() * e_.array().square() * static_cast<double>(e_.size()) - path.u.array();
+    Vector y = path.y;
+    y.tail(frame_.inequalities()).array() *= (lean.tail(frame_.inequalities()) > 0).cast<double>();
+    if (is_empty)
+      for (const Vector& candidate : {y, path.y})
+        if (Verdict verdict = judge(job_, face_, frame_.multipliers(candidate));
+            verdict.kind == Verdict::empty)
+          return {std::move(verdict), false, {}};
+    if (!is_flat) return {};
+    Indices zeros;
+    for (Index j = 0; j < n_; ++j)
+      if (lean[j] > 0) zeros.push_back(face_.live.columns[j]);
+    Live positive = face_.live;
+    positive.remove(zeros);
+    return {positive.count() > 0 ? purify(y.cwiseProduct(frame_.factors), positive) : Verdict{}, false, {}};
+  }
+
+  /// Judges the multipliers near `guess` whose sum of h vanishes on the columns `positive`.
+  Verdict purify(Vector guess, const Live& positive) {
+    for (int attempt = 0; attempt < 4; ++attempt) {
+      Indices support{0}, ids{0};
+      for (Index i = 1; i < frame_.rows(); ++i)
+        if (guess[i] != 0 && (i < frame_.equalities || guess[i] > 0)) {
+          support.push_back(i);
+          ids.push_back(frame_.ids[i]);
+        }
+      const Frame part(job_, positive, {ids, {}});
+      Vector y = Vector::Zero(part.rows());
+      for (Index k = 1; k < part.rows(); ++k) y[k] = guess[support[k]] / part.factors[k];
+      y[0] = -y.dot(part.rhs);
+      const Dependence dependence(part, Vector::Ones(part.cols()), 1e-6, job_.effort);
+      y = dependence.pruned(dependence.refine(y), 1e-13);
+
+      // An inequality whose multiplier all but vanishes was not tight after all.
+      const double least =
+          1e-7 * guess.cwiseQuotient(frame_.factors).tail(frame_.rows() - 1).lpNorm<Eigen::Infinity>();
+      bool is_clean = true;
+      for (Index k = 1; k < part.rows(); ++k) {
+        const Index i = support[k];
+        guess[i] = y[k] * part.factors[k];
+        if (i < frame_.equalities || guess[i] > least * frame_.factors[i]) continue;
+        guess[i] = 0;
+        is_clean = false;
+      }
+      if (!is_clean) continue;
+
+      Terms multipliers = part.multipliers(y);
+      Verdict verdict = judge(job_, face_, multipliers);
+      if ((verdict && verdict.tolerant) || !verdict.close || ++repairs_ > 4) return verdict;
+      for (Term& term : multipliers) term.value = shortened(term.value.get_d());
+      return judge(job_, face_,
+                   repaired(job_, positive, multipliers, dependence.basis_in(dependence.pruned(y, 1e-11))));
+    }
+    return {};
+  }
+
+  /// x to 24 bits, which keeps exact numbers short.
+  static double shortened(double x) {
+    int exponent = 0;
+    const auto leading = static_cast<float>(std::frexp(x, &exponent));
+    return std::ldexp(static_cast<double>(leading), exponent);
+  }
+
+  Job& job_;
+  const Face& face_;
+  const Frame frame_;
+  AffineHull hull_;
+  const Index n_;
+  Vector e_;
+  int repairs_ = 0;
+};
+
+}  // namespace polyakit::detail

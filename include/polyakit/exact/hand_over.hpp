@@ -1,0 +1,77 @@
+// Rounds a settled set to the doubles that the sampler works with.
+#pragma once
+
+#include <polyakit/exact/constraints.hpp>
+#include <polyakit/exact/settle.hpp>
+
+namespace polyakit::detail {
+
+/// The rows as they were given, but for an offset that dwarfs the spread and a scale that could overflow.
+inline void round_rows(Job& job, const Live& live, const Indices& ids, SparseRows& A, Vector& b) {
+  std::size_t entries = 0;
+  for (const Index id : ids) entries += std::min(job.rows[id].values.size(), live.columns.size());
+  require(entries <= std::numeric_limits<int>::max(), "the constraints have more than 2^31 nonzero entries");
+  b.resize(static_cast<Index>(ids.size()));
+  A.resize(b.size(), live.count());
+  A.resizeNonZeros(static_cast<Index>(entries));
+  int filled = 0;
+  for (Index i = 0; i < b.size(); ++i) {
+    const Row& row = job.rows[ids[i]];
+    const double shift = ids[i] != 0 && Extent(row, live).is_offset(row.rhs) ? row.rhs : 0;
+    const double factor = std::abs(row.exponent) <= 100 ? std::scalbln(1.0, row.exponent) : 1;
+    b[i] = (row.rhs - shift) * factor;
+    live.for_each(row, [&](Index j, double value) {
+      A.innerIndexPtr()[filled] = static_cast<int>(j);
+      A.valuePtr()[filled] = (value - shift) * factor;
+      filled += value != shift;
+    });
+    A.outerIndexPtr()[i + 1] = filled;
+    job.effort.spend(8.0 * row.values.size());
+  }
+  A.resizeNonZeros(filled);
+}
+
+/// Makes the point central and the rows well conditioned there, if the simplex method had to find it.
+inline void polish(Job& job, Descent& descent) {
+  if (!descent.is_vertex) return;
+  for (int pass = 0; pass < 3; ++pass) {
+    const bool changed = descent.recondition(descent.point);
+    if (pass > 0 && !changed) return;
+    if (Finding finding = Guess(job, descent.face, descent.system).run(); finding.is_interior) {
+      descent.point = std::move(finding.point);
+      return;
+    }
+    const Frame frame(job, descent.face.live, descent.system);
+    Vector x = standard_point(frame, descent.point);
+    // A slack that is lost in rounding restarts from the size of that rounding.
+    x.tail(frame.inequalities()) =
+        x.tail(frame.inequalities()).cwiseMax(Slacks(frame, descent.point).errors.tail(frame.inequalities()));
+    descent.point = centred(frame, x, job.effort).head(frame.cols());
+  }
+}
+
+inline Polytope hand_over(Job& job, const Descent& descent, const std::vector<Source>& sources) {
+  const Live& live = descent.face.live;
+  Polytope polytope;
+  polytope.size = static_cast<Index>(live.place.size());
+  polytope.live = live.columns;
+  polytope.interior = descent.point;
+  round_rows(job, live, descent.system.equalities, polytope.A_eq, polytope.b_eq);
+  round_rows(job, live, descent.system.inequalities, polytope.A_ub, polytope.b_ub);
+
+  Index smallest = 0;
+  if (descent.point.minCoeff(&smallest) < 1e-140)
+    polytope.unresolved =
+        message("p[", live.columns[smallest], "] is positive, but too small for doubles to follow");
+  for (Index id : descent.system.inequalities) {
+    const Row& row = job.rows[id];
+    if (relative_slack(row, live, descent.point) > 0x1p-44) continue;
+    for (const Term& term : row.recipe)
+      if (descent.face.roles[term.index] == Role::inequality) id = term.index;
+    polytope.unresolved = message("the set is thinner than doubles resolve across ", sources[id].name());
+    break;
+  }
+  return polytope;
+}
+
+}  // namespace polyakit::detail

@@ -1,0 +1,118 @@
+// Questions about a set that has been settled.
+#pragma once
+
+#include <polyakit/exact/settle.hpp>
+
+namespace polyakit::detail {
+
+/// The least `cost p` by the barrier method, if its two bounds come to agree. No cost exceeds 1 in size.
+inline std::optional<double> lowest_in_doubles(const Frame& frame, const Vector& cost, const Vector& interior,
+                                               Effort& effort) {
+  const Index n = frame.cols();
+  const Vector start = standard_point(frame, interior);
+  if (!(start.minCoeff() > 0)) return std::nullopt;
+  Vector padded = Vector::Zero(start.size());
+  padded.head(n) = cost;
+  Barrier path(frame, {}, padded, start, 0, effort);
+  double best = 0, least_doubt = infinity;
+  for (int iteration = 0; iteration < 200 && least_doubt > 1e-13 && path.gap() > 1e-16 && path.step();
+       ++iteration) {
+    if (path.gap() > 1e-9) continue;
+    // Any y bounds the cost from below; the point's own cost, corrected for its drift, from above.
+    const double below = path.reduced_costs().head(n).minCoeff() - path.y.dot(frame.rhs);
+    const double drift = path.y.cwiseAbs().dot((standard_product(frame, path.u) - frame.rhs).cwiseAbs());
+    const double doubt = std::abs(padded.dot(path.u) - below) + drift;
+    if (doubt < least_doubt) best = below;
+    least_doubt = std::min(least_doubt, doubt);
+  }
+  return least_doubt < 1e-9 ? std::optional(best) : std::nullopt;
+}
+
+/// The least and greatest `c p`: exact before rounding if the rows are few, and otherwise good to
+/// nine digits of the spread of c.
+inline std::pair<double, double> range_of(Job& job, const Live& live, const System& system,
+                                          const Vector& interior, const Row& c) {
+  const auto unscaled = [&](const Rational& value) { return nearest(times_power_of_two(value, c.exponent)); };
+  const Extent extent(c, live);
+  const double middle = (extent.least + extent.greatest) / 2, radius = extent.greatest - middle;
+  const std::size_t rows = system.equalities.size() + system.inequalities.size();
+  if (radius > 0 && (rows > 16 || (rows > 1 && live.count() > 20'000))) {
+    Vector cost = Vector::Constant(live.count(), -middle / radius);
+    live.for_each(c, [&](Index j, double value) { cost[j] = (value - middle) / radius; });
+    const Frame frame(job, live, system);
+    if (const auto low = lowest_in_doubles(frame, cost, interior, job.effort))
+      if (const auto high = lowest_in_doubles(frame, -cost, interior, job.effort)) {
+        const auto value = [&](double x) {
+          return unscaled(std::clamp(middle + radius * x, extent.least, extent.greatest));
+        };
+        return std::minmax({value(*low), value(-*high)});
+      }
+  }
+  std::vector<Rational> cost(live.count());
+  live.for_each(c, [&](Index j, double value) { cost[j] = c.exact(live.columns[j], value); });
+  Simplex simplex(job, live, system);
+  const double low = unscaled(simplex.lowest(cost));
+  for (Rational& value : cost) value = -value;
+  return {low, unscaled(-simplex.lowest(cost))};
+}
+
+/// rhs - a p, for a p over the live columns.
+inline Rational exact_slack(Job& job, const Row& row, const Live& live, const std::vector<Rational>& p) {
+  Rational slack = row.exact_rhs();
+  live.for_each(row, [&](Index j, double value) {
+    slack -= row.exact(live.columns[j], value) * p[j];
+    job.effort.spend(cost_of(slack));
+  });
+  return slack;
+}
+
+/// `point` with a few of its largest entries changed so that the exact equalities hold exactly.
+inline std::vector<Rational> exact_solution_near(Job& job, const Live& live, const System& system,
+                                                 const Vector& point) {
+  Indices ids, order = first_indices(live.count()), chosen;
+  std::copy_if(system.equalities.begin(), system.equalities.end(), std::back_inserter(ids),
+               [&](Index id) { return job.rows[id].tolerance == 0; });
+  sort_by_length(job, ids);
+  std::sort(order.begin(), order.end(),
+            [&](Index a, Index b) { return std::pair(-point[a], a) < std::pair(-point[b], b); });
+  const auto count = static_cast<Index>(ids.size());
+  const ExactColumns columns(job, ids);
+  Echelon by_column(count, job.effort), by_row(count, job.effort);
+  std::vector<Terms> equations(count);
+  for (auto j = order.begin(); j != order.end() && !by_column.is_full(); ++j) {
+    const Terms column = columns[live.columns[*j]];
+    if (!by_column.add(column)) continue;
+    for (const Term& term : column)
+      equations[term.index].push_back({static_cast<Index>(chosen.size()), term.value});
+    chosen.push_back(*j);
+  }
+  std::vector<Rational> p(point.begin(), point.end()), changes(count);
+  for (Index i = 0; i < count; ++i) {
+    if (Rational slack = exact_slack(job, job.rows[ids[i]], live, p); slack != 0)
+      equations[i].push_back({count, -slack});
+    by_row.add(std::move(equations[i]));
+  }
+  by_row.solve(changes);
+  for (std::size_t k = 0; k < chosen.size(); ++k) p[chosen[k]] += changes[k];
+  return p;
+}
+
+/// An interior point in rationals, near `point` if doubles resolve the set.
+inline std::vector<Rational> exact_interior_of(Job& job, const Live& live, const System& system,
+                                               const Vector& point) {
+  std::vector<Rational> p = exact_solution_near(job, live, system, point);
+  const auto slack = [&](Index id) { return exact_slack(job, job.rows[id], live, p); };
+  const auto holds = [&](Index id) {
+    return job.rows[id].tolerance == 0 || abs(slack(id)) <= job.rows[id].tolerance;
+  };
+  if (std::all_of(p.begin(), p.end(), [](const Rational& value) { return value > 0; }) &&
+      std::all_of(system.equalities.begin(), system.equalities.end(), holds) &&
+      std::all_of(system.inequalities.begin(), system.inequalities.end(),
+                  [&](Index id) { return slack(id) > 0; }))
+    return p;
+  Simplex simplex(job, live, system);
+  simplex.deepest(false);
+  return simplex.point();
+}
+
+}  // namespace polyakit::detail

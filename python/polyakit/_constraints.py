@@ -1,0 +1,192 @@
+"""Constraints as the user gave them: checked, held exactly, and storable as plain arrays."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._arguments import require_memory, whole_number
+from ._native import exact
+from ._numbers import MOST_DIGITS, Numbers, read_numbers
+
+Integers: TypeAlias = NDArray[np.int64]
+
+
+class Rows(NamedTuple):
+    """Compressed sparse rows with their right-hand sides. Full rows need no `indices`."""
+
+    indptr: Integers
+    indices: Integers | None
+    entries: Numbers
+    rhs: Numbers
+
+
+class Constraints(NamedTuple):
+    size: int
+    ub: Rows | None
+    eq: Rows | None
+    bounds: Numbers | None
+    """A pair for each variable, or one for all."""
+    zeros: Integers
+
+    def to_native(self) -> exact.Constraints:
+        native = exact.Constraints(self.size)
+        for equal, rows in enumerate((self.ub, self.eq)):
+            if rows is not None:
+                native.add_rows(bool(equal), *rows)
+        if self.bounds is not None:
+            native.add_bounds(self.bounds)
+        native.force_zeros(self.zeros.tolist())
+        return native
+
+
+def read_constraints(
+    n: Any,
+    zeros: Any,
+    *,
+    A_ub: Any = None,
+    b_ub: Any = None,
+    A_eq: Any = None,
+    b_eq: Any = None,
+    bounds: Any = None,
+) -> Constraints:
+    size = _read_size(n)
+    ub, eq = _read_rows(A_ub, b_ub, size, "ub"), _read_rows(A_eq, b_eq, size, "eq")
+    return Constraints(size, ub, eq, _read_bounds(bounds, size), np.array(zeros, dtype=np.int64))
+
+
+def _read_size(n: Any) -> int:
+    size = whole_number(n, "n", least=1, most=exact.most_variables)
+    require_memory((20, size), "the working arrays")
+    return size
+
+
+def _read_rows(A: Any, b: Any, size: int, kind: str) -> Rows | None:
+    rhs = read_numbers(() if b is None else b, f"b_{kind}")
+    if sum(length > 1 for length in rhs.values.shape) > 1:
+        raise ValueError(f"b_{kind} must be a vector, but its shape is {rhs.values.shape}")
+    indices = None
+    if hasattr(A, "tocsr"):
+        sparse = (A.reshape(1, -1) if A.ndim == 1 else A).tocsr(copy=True)
+        sparse.check_format()
+        sparse.sum_duplicates()
+        shape, indptr, indices = sparse.shape, sparse.indptr.astype(np.int64), sparse.indices.astype(np.int64)
+        entries = read_numbers(sparse.data, f"A_{kind}")
+    else:
+        entries = read_numbers(() if A is None else A, f"A_{kind}")
+        shape = entries.values.shape
+        if len(shape) not in (1, 2):
+            raise ValueError(f"A_{kind} must be a matrix, but its shape is {shape}")
+        shape = (0, size) if entries.values.size == 0 else (1, *shape)[-2:]
+        indptr = np.arange(shape[0] + 1) * size
+
+    if shape[0] == rhs.values.size == 0:
+        return None
+    if A is None or b is None:
+        given, missing = "Ab" if b is None else "bA"
+        raise ValueError(f"{given}_{kind} was given without {missing}_{kind}")
+    if shape[1] != size:
+        raise ValueError(f"A_{kind} has {shape[1]} columns, but there are {size} variables")
+    if shape[0] != rhs.values.size:
+        raise ValueError(f"A_{kind} has {shape[0]} rows, but b_{kind} has {rhs.values.size} entries")
+    return Rows(indptr, indices, entries, rhs)
+
+
+def _read_bounds(bounds: Any, size: int) -> Numbers | None:
+    if bounds is None:
+        return None
+    if hasattr(bounds, "lb") and hasattr(bounds, "ub"):  # scipy.optimize.Bounds
+        bounds = np.column_stack(np.broadcast_arrays(bounds.lb, bounds.ub))
+    pairs = read_numbers(_without_none(bounds), "bounds")
+    if pairs.values.size == 0:
+        return None
+    if pairs.values.shape not in ((2,), (1, 2), (size, 2)):
+        shape = pairs.values.shape
+        raise ValueError(f"bounds must be one (low, high) pair or {size} of them, but its shape is {shape}")
+    return pairs
+
+
+def _without_none(bounds: Any, depth: int = 0) -> Any:
+    if isinstance(bounds, np.ndarray) and bounds.dtype == object:
+        bounds = bounds.tolist()
+    if not isinstance(bounds, list | tuple) or depth > 1:
+        return bounds
+    if len(bounds) == 2 and not any(isinstance(item, list | tuple | np.ndarray) for item in bounds):
+        return (-np.inf if bounds[0] is None else bounds[0], np.inf if bounds[1] is None else bounds[1])
+    return [_without_none(pair, depth + 1) for pair in bounds]
+
+
+def to_arrays(constraints: Constraints) -> dict[str, NDArray[Any]]:
+    arrays = {"size": np.array(constraints.size), "zeros": constraints.zeros}
+
+    def store(name: str, numbers: Numbers) -> None:
+        arrays[name] = numbers.values.reshape(-1)
+        arrays[f"{name}_single"] = np.array(numbers.single)
+        arrays[f"{name}_positions"] = np.array(list(numbers.rationals), dtype=np.int64)
+        arrays[f"{name}_rationals"] = np.frombuffer(" ".join(numbers.rationals.values()).encode(), np.uint8)
+
+    for kind, rows in (("ub", constraints.ub), ("eq", constraints.eq)):
+        if rows is not None:
+            store(f"A_{kind}", rows.entries)
+            store(f"b_{kind}", rows.rhs)
+            if rows.indices is not None:
+                arrays[f"A_{kind}_indptr"], arrays[f"A_{kind}_indices"] = rows.indptr, rows.indices
+    if constraints.bounds is not None:
+        store("bounds", constraints.bounds)
+    for name, array in arrays.items():
+        arrays[name] = array.view()
+        arrays[name].flags.writeable = False
+    return arrays
+
+
+def from_arrays(arrays: Mapping[str, Any]) -> Constraints:
+    """The inverse of `to_arrays`, which trusts nothing."""
+    size = _read_size(_stored(arrays, "size", np.int64, ndim=0).item())
+    bounds = _stored_numbers(arrays, "bounds") if "bounds" in arrays else None
+    _require_sound(bounds is None or bounds.values.size in (2, 2 * size), "bounds")
+    ub, eq = (_stored_rows(arrays, size, kind) for kind in ("ub", "eq"))
+    return Constraints(size, ub, eq, bounds, _stored(arrays, "zeros", np.int64))
+
+
+def _require_sound(holds: Any, name: str) -> None:
+    if not holds:
+        raise ValueError(f"the stored constraints are damaged: {name} is missing or malformed")
+
+
+def _stored(arrays: Mapping[str, Any], name: str, dtype: type, ndim: int = 1) -> NDArray[Any]:
+    array = np.asarray(arrays.get(name))
+    _require_sound(array.ndim == ndim and np.can_cast(array.dtype, dtype, "equiv"), name)
+    return array.astype(dtype)
+
+
+def _stored_numbers(arrays: Mapping[str, Any], name: str) -> Numbers:
+    values = _stored(arrays, name, np.float64)
+    positions = _stored(arrays, f"{name}_positions", np.int64)
+    texts = _stored(arrays, f"{name}_rationals", np.uint8).tobytes().decode("latin-1").split()
+    rational = re.compile(f"-?[0-9a-f]{{1,{MOST_DIGITS}}}/[1-9a-f][0-9a-f]{{0,{MOST_DIGITS}}}")
+    _require_sound(len(texts) == len(positions) and all(map(rational.fullmatch, texts)), f"{name}_rationals")
+    inside = ((positions >= 0) & (positions < len(values))).all()
+    _require_sound(inside and not values[positions].any(), f"{name}_positions")
+    single = bool(_stored(arrays, f"{name}_single", np.bool_, ndim=0))
+    return Numbers(values, dict(zip(positions.tolist(), texts, strict=True)), single)
+
+
+def _stored_rows(arrays: Mapping[str, Any], size: int, kind: str) -> Rows | None:
+    name = f"A_{kind}"
+    if not any(key.startswith((name, f"b_{kind}")) for key in arrays):
+        return None
+    entries, rhs = _stored_numbers(arrays, name), _stored_numbers(arrays, f"b_{kind}")
+    indptr, indices = np.arange(len(rhs.values) + 1) * size, None
+    if f"{name}_indptr" in arrays:
+        indptr, indices = (_stored(arrays, f"{name}_{part}", np.int64) for part in ("indptr", "indices"))
+        rising = len(indptr) == len(rhs.values) + 1 and indptr[0] == 0 and (indptr[1:] >= indptr[:-1]).all()
+        _require_sound(rising, f"{name}_indptr")
+        _require_sound(
+            len(indices) == indptr[-1] and ((indices >= 0) & (indices < size)).all(), f"{name}_indices"
+        )
+    _require_sound(len(entries.values) == indptr[-1], name)
+    return Rows(indptr, indices, entries, rhs)

@@ -1,0 +1,197 @@
+"""The set of probability vectors that satisfy linear constraints."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+from typing import Any, Literal, NamedTuple, TypeAlias, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._arguments import Floats, finite_floats, floats
+from ._constraints import Constraints, from_arrays, read_constraints, to_arrays
+from ._numbers import from_hex, read_numbers
+
+SparseRows: TypeAlias = tuple[NDArray[np.int32], NDArray[np.int32], Floats, Floats]
+
+
+class Certificate(NamedTuple):
+    """Multipliers, by row or by variable, that prove a set empty.
+
+    Write each constraint as ``a @ p <= b`` or ``a @ p == b``, and a lower bound as ``-p[j] <= -low``.
+    The sum of ``multiplier * (a - b)`` is then positive in every entry, though its product with a
+    feasible p could not be. Only equalities have negative multipliers.
+    """
+
+    ub: dict[int, Fraction]
+    eq: dict[int, Fraction]
+    lower: dict[int, Fraction]
+    upper: dict[int, Fraction]
+
+
+class InfeasibleError(ValueError):
+    """No probability vector satisfies the constraints.
+
+    Attributes
+    ----------
+    ub_rows, eq_rows : list of int
+        Rows of `A_ub` and `A_eq` that conflict.
+    lower_bounds, upper_bounds : list of int
+        The variables whose bounds take part.
+    zero_variables : list of int
+        The variables that take part because their alpha is 0. The certificate ignores their entries.
+    certificate : Certificate
+        The proof.
+    reach : (float, float) or None
+        If just one row takes part, the least and greatest value that it could have.
+    """
+
+    def __init__(
+        self,
+        message: str,
+        certificate: Certificate | None = None,
+        zero_variables: Sequence[int] = (),
+        reach: tuple[float, float] | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.certificate = certificate or Certificate({}, {}, {}, {})
+        self.ub_rows, self.eq_rows, self.lower_bounds, self.upper_bounds = map(sorted, self.certificate)
+        self.zero_variables = list(zero_variables)
+        self.reach = reach
+
+
+class Reduced(NamedTuple):
+    """The set in doubles, as the sampler takes it. Rows are (indptr, indices, data, rhs) over `live`."""
+
+    size: int
+    live: NDArray[np.int64]
+    eq: SparseRows
+    ub: SparseRows
+    interior: Floats
+    unresolved: str
+
+
+class Polytope:
+    """The vectors p of length `n` with ``p >= 0``, ``sum(p) == 1`` and the given constraints.
+
+    Parameters
+    ----------
+    n : int
+        The number of variables.
+    A_ub, b_ub, A_eq, b_eq : array_like or sparse matrix, optional
+        ``A_ub @ p <= b_ub`` and ``A_eq @ p == b_eq``. Integers, fractions, decimals and strings such
+        as ``"1/3"`` are exact. A row that holds a float with a fractional part is trusted to 12 digits.
+    bounds : (low, high) or a sequence of `n` such pairs, optional
+        ``low <= p[j] <= high``. None or an infinity means no bound.
+
+    Raises
+    ------
+    InfeasibleError
+        If there is no such vector.
+    """
+
+    def __init__(
+        self,
+        n: int,
+        *,
+        A_ub: Any = None,
+        b_ub: Any = None,
+        A_eq: Any = None,
+        b_eq: Any = None,
+        bounds: Any = None,
+    ) -> None:
+        self._reduce(read_constraints(n, (), A_ub=A_ub, b_ub=b_ub, A_eq=A_eq, b_eq=b_eq, bounds=bounds))
+
+    @classmethod
+    def _with_zeros(cls, n: int, zeros: Any, **constraints: Any) -> Polytope:
+        """`zeros` lists the variables whose alpha is 0."""
+        return cls.__new__(cls)._reduce(read_constraints(n, zeros, **constraints))
+
+    @classmethod
+    def _from_arrays(cls, arrays: Mapping[str, Any]) -> Polytope:
+        return cls.__new__(cls)._reduce(from_arrays(arrays))
+
+    def _to_arrays(self) -> dict[str, NDArray[Any]]:
+        return to_arrays(self._constraints)
+
+    def __getstate__(self) -> dict[str, NDArray[Any]]:
+        return self._to_arrays()
+
+    def __setstate__(self, arrays: Mapping[str, Any]) -> None:
+        self._reduce(from_arrays(arrays))
+
+    def _reduce(self, constraints: Constraints) -> Polytope:
+        result = constraints.to_native().reduce()
+        if isinstance(result, tuple):
+            message, multipliers, zeros, reach = result
+            certificate = Certificate({}, {}, {}, {})
+            for kind, index, text in multipliers:
+                certificate[kind][index] = from_hex(text)
+            raise InfeasibleError(message, certificate, zeros, reach)
+        self._constraints, self._native, self._reduced = constraints, result, Reduced(*result.reduced())
+        return self
+
+    def __repr__(self) -> str:
+        counts = f"{len(self.implied_rows)} implied rows, {self.n - len(self._reduced.live)} zero variables"
+        return f"<Polytope of dimension {self.dim} in {self.n} variables: {counts}>"
+
+    @property
+    def n(self) -> int:
+        """The number of variables."""
+        return self._reduced.size
+
+    @property
+    def dim(self) -> int:
+        """The dimension of the set: 0 for a single point, and at most ``n - 1``."""
+        return self._native.dimension()
+
+    @property
+    def implied_rows(self) -> list[int]:
+        """The rows of `A_ub` that hold with equality on the whole set."""
+        return self._native.implied_rows
+
+    @property
+    def zero_variables(self) -> list[int]:
+        """The variables that are zero on the whole set."""
+        return self._native.zero_variables
+
+    @overload
+    def interior_point(self, exact: Literal[False] = False) -> Floats: ...
+    @overload
+    def interior_point(self, exact: Literal[True]) -> list[Fraction]: ...
+    def interior_point(self, exact: bool = False) -> Floats | list[Fraction]:
+        """A point at which every variable and every slack is positive that can be.
+
+        With `exact`, it is a list of Fractions that satisfy the exact rows exactly.
+        """
+        if not isinstance(exact, bool | np.bool_):
+            raise TypeError(f"exact must be True or False, not {type(exact).__name__}")
+        if exact:
+            return [from_hex(text) for text in self._native.exact_interior_point()]
+        return self._native.interior_point()
+
+    def contains(self, p: Any, *, tol: float | None = None) -> bool | NDArray[np.bool_]:
+        """Whether p is in the set; for an array of shape ``(..., n)``, whether each point is.
+
+        A point of floats may miss each row by `tol` times the row's largest entry: by default 1e-10, or
+        1e-6 for float32. A single point of exact numbers is tested exactly, unless `tol` is given.
+        """
+        point = read_numbers(p, "p")
+        shape = point.values.shape
+        if shape[-1:] != (self.n,):
+            raise ValueError(f"p must have {self.n} entries along its last axis, but its shape is {shape}")
+        if tol is None and point.rationals and len(shape) == 1 and np.isin(point.values, (0, 1)).all():
+            return self._native.contains_exactly(point)
+        tolerance = floats((1e-6 if point.single else 1e-10) if tol is None else tol, "tol")
+        if tolerance.ndim or not tolerance >= 0:
+            raise ValueError(f"tol must be a number that is not negative, not {tol}")
+        inside = self._native.contains(point.rounded(), float(tolerance))
+        return bool(inside[0]) if len(shape) == 1 else inside.reshape(shape[:-1])
+
+    def range(self, c: Any) -> tuple[float, float]:
+        """The least and greatest ``c @ p`` on the set."""
+        cost = finite_floats(read_numbers(c, "c").rounded(), "c")
+        if cost.shape != (self.n,):
+            raise ValueError(f"c must have shape ({self.n},), not {cost.shape}")
+        return self._native.range(cost)
