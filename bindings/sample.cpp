@@ -1,7 +1,137 @@
+#include <pybind11/functional.h>
+#include <pybind11/numpy.h>
+
+#include <polyakit/sample/sampler.hpp>
+
 #include "support.hpp"
 
 namespace polyakit::bindings {
+namespace {
 
-void bind_sample(py::module_) {}
+using Rows = std::tuple<py::array_t<int>, py::array_t<int>, py::array_t<double>, Vector>;
+using Words = std::array<std::uint64_t, 4>;
+using Outmat = Eigen::Ref<const RowMatrix>;
+/// A chain between calls: x, the kernel's memory, the counters, the engine, and p.
+using Snapshot = std::tuple<Vector, Vector, Words, Words, Vector>;
+using PlainTuning = std::tuple<int, Index, Index, Index, double, double, double>;
+
+SparseRows sparse(const Rows& rows, Index columns) {
+  const auto& [starts, indices, values, rhs] = rows;
+  return Eigen::Map<const SparseRows>(rhs.size(), columns, values.size(), starts.data(), indices.data(),
+                                      values.data());
+}
+
+ConstrainedDirichlet make_target(const VectorView& alpha, Index size, const py::array_t<Index>& live,
+                                 const Rows& eq, const Rows& ub, const Vector& interior,
+                                 const std::string& unresolved) {
+  const Polytope region{size,
+                        Indices(live.data(), live.data() + live.size()),
+                        sparse(eq, live.size()),
+                        std::get<3>(eq),
+                        sparse(ub, live.size()),
+                        std::get<3>(ub),
+                        interior,
+                        unresolved};
+  py::gil_scoped_release released;
+  return {alpha, region, python_signals()};
+}
+
+Sampler warm_up(const ConstrainedDirichlet& target, int method, Index thin, const Outmat& outmat,
+                std::uint64_t seed, Index threads) {
+  Engine rng(seed, UINT64_MAX);
+  return target.warm_up(rng, {Method(method), thin, threads, python_signals()}, outmat);
+}
+
+Sampler rebuild(const ConstrainedDirichlet& target, const PlainTuning& plain) {
+  const auto [kernel, thin, burn_in, moves, looseness, time, step] = plain;
+  return target.sampler({KernelKind(kernel), thin, burn_in, moves, looseness, time, step}, python_signals());
+}
+
+PlainTuning plain_tuning(const Sampler& sampler) {
+  const auto [kernel, thin, burn_in, moves, looseness, time, step] = sampler.tuning();
+  return {int(kernel), thin, burn_in, moves, looseness, time, step};
+}
+
+Snapshot freeze(Chain& chain, const Engine& rng) {
+  const auto& [x, memory, sweeps, next_direction, batch_seed, batch_used] = chain.state();
+  return {x, memory, {sweeps, next_direction, batch_seed, batch_used}, rng.state(), chain.point()};
+}
+
+std::pair<Chain, Engine> thaw(const Sampler& sampler, const Snapshot& snapshot) {
+  const auto& [x, memory, counters, engine, point] = snapshot;
+  detail::require(engine != Words{}, "the engine's state is all zeros");
+  Chain chain = sampler.cold_chain();
+  chain.restore({x, memory, counters[0], counters[1], counters[2], counters[3]});
+  return {std::move(chain), Engine(engine)};
+}
+
+/// Chain `first + c` has the stream (seed, first + c), wherever it runs. `starts` has no rows, or one a
+/// chain.
+std::vector<Snapshot> start(const Sampler& sampler, std::uint64_t seed, Index first, Index count,
+                            const Outmat& starts, Index burn_in, Index threads) {
+  std::vector<Snapshot> snapshots(count);
+  detail::parallel_for(count, threads, python_signals(), [&](Index c, const Interrupt& check) {
+    Engine rng(seed, first + c);
+    Chain chain = sampler.cold_chain();
+    if (starts.rows() > 0) chain.move_to(starts.row(c).transpose());
+    chain.advance(rng, burn_in, check);
+    snapshots[c] = freeze(chain, rng);
+  });
+  return snapshots;
+}
+
+/// Fills outs[c] from chain c. Calls `progress` now and then with the number of draws made.
+std::vector<Snapshot> run(const Sampler& sampler, std::vector<Snapshot> snapshots, const Outmat& outmat,
+                          Index batch_length, Eigen::Ref<RowMatrix> out, Index threads,
+                          const std::function<void(Index)>& progress) {
+  const Index count = Index(snapshots.size()), length = out.rows() / count;
+  std::atomic<Index> made{0};
+  const Interrupt report = python_signals([&] { progress(made); });
+  detail::parallel_for(count, threads, report, [&](Index c, const Interrupt& check) {
+    auto [chain, rng] = thaw(sampler, snapshots[c]);
+    sampler.run(chain, rng, outmat, out.middleRows(c * length, length), {batch_length, check, &made});
+    snapshots[c] = freeze(chain, rng);
+  });
+  return snapshots;
+}
+
+/// Replays single isotropic steps. A row holds p, the direction and the proposal, then six numbers.
+RowMatrix trace(const Sampler& sampler, const Snapshot& snapshot, Index steps) {
+  auto [chain, rng] = thaw(sampler, snapshot);
+  const auto* walk = dynamic_cast<const detail::Isotropic*>(&chain.kernel());
+  const Index size = chain.point().size();
+  RowMatrix record = RowMatrix::Zero(steps, 3 * size + 6);
+  const Interrupt interrupt = python_signals();
+  for (auto row : record.rowwise()) {
+    row.head(size) = row.segment(2 * size, size) = chain.point();
+    chain.advance(rng, 1, interrupt);
+    if (!walk) continue;
+    const auto& [direction, proposal, low, high, position, test, log_ratio, is_accepted] = walk->last_step();
+    for (Index i = 0; i < chain.form().weights(); ++i) {
+      row[size + chain.form().origin[i]] = direction[i];
+      row[2 * size + chain.form().origin[i]] = proposal[i];
+    }
+    row.tail(6) << low, high, position, test, log_ratio, is_accepted;
+  }
+  return record;
+}
+
+}  // namespace
+
+void bind_sample(py::module_ module) {
+  const py::call_guard<py::gil_scoped_release> released;
+  py::register_local_exception<MixingError>(module, "MixingError");
+  module.def("check_alpha", detail::check_alpha);
+  py::class_<Sampler>(module, "Sampler", py::module_local())
+      .def("tuning", plain_tuning)
+      .def("thinned", &Sampler::thinned)
+      .def("start", start, released)
+      .def("run", run, released)
+      .def("trace", trace, released);
+  py::class_<ConstrainedDirichlet>(module, "Target", py::module_local())
+      .def(py::init(&make_target))
+      .def("warm_up", warm_up, released)
+      .def("sampler", rebuild, released);
+}
 
 }  // namespace polyakit::bindings

@@ -16,12 +16,14 @@ namespace polyakit::bindings {
 namespace py = pybind11;
 
 /// Lets Python's signal handlers run, and so Ctrl-C stop a job, while the GIL is released.
-inline Interrupt python_signals() {
+/// `also` runs with them.
+inline Interrupt python_signals(const Interrupt& also = {}) {
   using Clock = std::chrono::steady_clock;
-  return [last = Clock::now()]() mutable {
+  return [also, last = Clock::now()]() mutable {
     if (Clock::now() - last < std::chrono::milliseconds(50)) return;
     py::gil_scoped_acquire gil;
     if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+    detail::poll(also);
     last = Clock::now();
   };
 }

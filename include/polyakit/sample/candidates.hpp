@@ -1,0 +1,76 @@
+// The tunings that the warm-up tries, each with a guess at the least that an effective draw could cost.
+#pragma once
+
+#include <polyakit/sample/tuning.hpp>
+
+namespace polyakit {
+
+enum class Method { automatic, tilt, hit_and_run, billiard, isotropic };
+
+namespace detail {
+
+struct Candidate {
+  Tuning tuning;
+  double least_cost;
+};
+
+inline void add_tilt_candidates(const Target& target, std::vector<Candidate>& candidates) {
+  const StandardForm& form = *target.form;
+  std::vector<std::size_t> counts;
+  for (double looseness : {2.0, 8.0, 0.0}) {
+    const std::size_t tight = tight_slacks(form, *target.centre, looseness).size();
+    if (std::count(counts.begin(), counts.end(), tight)) continue;
+    const double rows = double(form.equalities()) + double(tight);
+    const double cost =
+        double(form.size()) * (4 + 0.5 * rows + 0.06 * rows * rows) * (counts.empty() ? 1 : 4);
+    Tuning tuning{KernelKind::tilt};
+    tuning.looseness = looseness;
+    candidates.push_back({tuning, cost});
+    tuning.moves = 2 * form.dimension();
+    if (!target.has_only_strata) candidates.push_back({tuning, 5 * cost});
+    counts.push_back(tight);
+  }
+}
+
+inline void add_hit_and_run_candidates(const Target& target, std::vector<Candidate>& candidates) {
+  const StandardForm& form = *target.form;
+  const double size = double(form.size()), dimension = double(form.dimension());
+  const double density = double((form.rows.array() != 0).count()) / size;
+  if (target.can_pivot) candidates.push_back({{KernelKind::pivot}, dimension * (300 + size)});
+  if (target.needs_logs) return;
+  const double cost = dimension * (10 + 2 * density) * ((form.alpha.array() == 1).all() ? 1.5 : 6);
+  Tuning tuning{KernelKind::circuits};
+  tuning.moves = (form.dimension() + 1) / 2;
+  candidates.push_back({tuning, cost});
+  tuning.kernel = KernelKind::tableau;
+  candidates.push_back({tuning, cost * std::max(1.0, dimension / (20 * (size - dimension)))});
+}
+
+inline void add_billiard_candidates(const Target& target, std::vector<Candidate>& candidates) {
+  const StandardForm& form = *target.form;
+  const double size = double(form.size()), cost = 200 + size * (20 + 0.15 * double(form.dimension()));
+  Tuning tuning{KernelKind::billiard};
+  tuning.time = 3;
+  if (form.alpha.maxCoeff() < 4) candidates.push_back({tuning, cost});
+  tuning.step = 0.6;
+  if (form.alpha.maxCoeff() > 1.2) candidates.push_back({tuning, 2 * cost});
+}
+
+/// `is_forced`: run the method even where plain doubles may not hold the target.
+inline std::vector<Candidate> list_candidates(const Target& target, Method method, bool is_forced) {
+  std::vector<Candidate> candidates;
+  const bool is_automatic = method == Method::automatic;
+  const auto wants = [&](Method other) {
+    if (is_automatic) return !target.needs_logs && (other == Method::tilt || !target.has_only_strata);
+    return method == other && (is_forced || !target.needs_logs);
+  };
+  if (wants(Method::tilt)) add_tilt_candidates(target, candidates);
+  if (wants(Method::billiard)) add_billiard_candidates(target, candidates);
+  if (wants(Method::hit_and_run) || (target.needs_logs && (is_automatic || method == Method::hit_and_run)))
+    add_hit_and_run_candidates(target, candidates);
+  if (!is_automatic && wants(Method::isotropic)) candidates.push_back({{KernelKind::isotropic}, 0});
+  return candidates;
+}
+
+}  // namespace detail
+}  // namespace polyakit

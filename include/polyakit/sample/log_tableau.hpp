@@ -1,0 +1,135 @@
+// A simplex tableau over variables that are held as logs, for alphas so small that doubles underflow.
+#pragma once
+
+#include <memory>
+
+#include <polyakit/random/variates.hpp>
+#include <polyakit/sample/standard_form.hpp>
+#include <polyakit/sample/tableau.hpp>
+
+namespace polyakit::detail {
+
+/// mantissa * exp(exponent)
+struct Scaled {
+  double mantissa, exponent;
+  double log() const { return mantissa > 0 ? std::log(mantissa) + exponent : -infinity; }
+};
+
+/// The standard form as {x >= 0, rows x = rhs} alone: strata become rows, and each bound a row and a slack.
+struct PlainForm {
+  struct Bound {
+    Index variable;
+    double value, sign;
+  };
+
+  static double entries(const StandardForm& form) {
+    const Index bounds = (form.lower.array() > 0).count() + (form.upper.array() < infinity).count();
+    return double(form.strata() + form.rows.cols() + bounds) * double(form.size() + bounds);
+  }
+
+  explicit PlainForm(const StandardForm& form) {
+    for (Index i = 0; i < form.size(); ++i) {
+      if (form.lower[i] > 0) bounds.push_back({i, form.lower[i], -1});
+      if (form.upper[i] < infinity) bounds.push_back({i, form.upper[i], 1});
+    }
+    const Index count = Index(bounds.size()), size = form.size() + count,
+                first = form.strata() + form.rows.cols();
+    table = RowMatrix::Zero(first + count, size + 1);
+    for (Index i = 0; i < form.weights(); ++i) table(form.stratum[i], i) = 1;
+    table.block(form.strata(), 0, form.rows.cols(), form.size()) = form.rows.transpose();
+    table.col(size).head(first) << form.share, form.rhs;
+    for (Index b = 0; b < count; ++b) {
+      table(first + b, bounds[b].variable) = 1;
+      table(first + b, form.size() + b) = bounds[b].sign;
+      table(first + b, size) = bounds[b].value;
+    }
+    alpha = Vector::Ones(size);
+    alpha.head(form.size()) = form.alpha;
+    // A large alpha leaves little room, a slack ranks below its weights, and the jitter breaks ties.
+    Engine rng;
+    handicap = Vector::NullaryExpr(size, [&](Index i) {
+      return std::log(std::max(alpha[i], 1.0)) / 2 + (i >= form.weights()) + uniform(rng) / 100;
+    });
+  }
+
+  RowMatrix table;  ///< The last column is the right-hand side.
+  Vector alpha, handicap;
+  std::vector<Bound> bounds;
+};
+
+/// The basis is the one of highest rank, so each basic variable outranks the others in its row, and follows
+/// from them without cancellation.
+class LogTableau {
+ public:
+  explicit LogTableau(const StandardForm& form)
+      : plain_(std::make_shared<PlainForm>(form)), order_(plain_->alpha.size()) {
+    table = plain_->table;
+    logs.resize(size());
+    basic.resize(table.rows());
+    nonbasic.reserve(size());
+  }
+
+  const PlainForm& plain() const { return *plain_; }
+  Index size() const { return plain_->alpha.size(); }
+  double rank(Index i) const { return logs[i] - plain_->handicap[i]; }
+
+  /// Builds the tableau afresh from the ranks, which clears its rounding errors.
+  void refactor() {
+    table = plain_->table;
+    std::iota(order_.begin(), order_.end(), 0);
+    std::sort(order_.begin(), order_.end(), [&](Index a, Index b) { return rank(a) > rank(b); });
+    nonbasic.clear();
+    Index done = 0;
+    for (Index j : order_) {
+      Index row = 0;
+      if (done == table.rows() || table.col(j).tail(table.rows() - done).cwiseAbs().maxCoeff(&row) == 0) {
+        nonbasic.push_back(j);
+        continue;
+      }
+      table.row(done).swap(table.row(done + row));
+      pivot(done++, j);
+    }
+    require(done == table.rows(), "the rows are too nearly dependent to sample in doubles");
+    for (Index row = 0; row < done; ++row) recompute(row);
+    work += double(size()) * (30 + double(done));
+  }
+
+  void pivot(Index row, Index column) {
+    work += double(pivot_on(table, row, column)) * (4 + 0.15 * double(size()));
+    basic[row] = column;
+  }
+
+  /// entry(size()) less the sum of entry(j) * x[j] over the non-basic j.
+  template <class Entry>
+  Scaled evaluate(Entry entry) {
+    const double rhs = entry(size());
+    double top = rhs != 0 ? 0 : -infinity;
+    for (Index j : nonbasic)
+      if (logs[j] > top && entry(j) != 0) top = logs[j];
+    double sum = rhs != 0 ? rhs : 0;
+    for (Index j : nonbasic)
+      if (logs[j] > top - 80)
+        if (const double coefficient = entry(j); coefficient != 0) {
+          sum -= coefficient * std::exp(logs[j] - top);
+          work += 5;
+        }
+    work += 10 + 2 * double(nonbasic.size());
+    return {sum, top};
+  }
+
+  void recompute(Index row) {
+    const Scaled value = evaluate([&](Index j) { return table(row, j); });
+    if (value.mantissa > 0) logs[basic[row]] = value.log();
+  }
+
+  RowMatrix table;
+  Vector logs;
+  Indices basic, nonbasic;
+  double work = 0;
+
+ private:
+  std::shared_ptr<const PlainForm> plain_;
+  Indices order_;
+};
+
+}  // namespace polyakit::detail

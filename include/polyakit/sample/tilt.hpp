@@ -1,0 +1,219 @@
+// An independence sampler that renews every coordinate at once: it draws unconstrained gamma variates, and
+// tilts them until the rows hold.
+#pragma once
+
+#include <optional>
+
+#include <polyakit/random/lane_variates.hpp>
+#include <polyakit/sample/hit_and_run.hpp>
+#include <polyakit/sample/tilt_solver.hpp>
+
+namespace polyakit::detail {
+
+/// The slacks whose squared distance from a bound is under `looseness` times their variance without it.
+inline Indices tight_slacks(const StandardForm& form, const Centre& centre, double looseness) {
+  const Vector leverage = centre.projector.leverage();
+  Indices tight;
+  for (Index i = form.weights(); i < form.size(); ++i) {
+    const double distance = std::min(centre.x[i], form.upper[i] - centre.x[i]) / centre.projector.spread[i];
+    if (distance * distance * leverage[i] < looseness * (1 - leverage[i]))
+      tight.push_back(i - form.weights());
+  }
+  return tight;
+}
+
+/// Splits the constraints into those that the tilt solves for, and those checked afterwards.
+struct TiltPlan {
+  TiltPlan(const StandardForm& form, const Centre& centre, double looseness, const Interrupt& interrupt) {
+    const Indices tight = tight_slacks(form, centre, looseness);
+    StandardForm part = form.keeping(tight);
+    source.resize(form.weights());
+    std::iota(source.begin(), source.end(), 0);
+    for (Index s = 0; s < form.slacks(); ++s)
+      (std::binary_search(tight.begin(), tight.end(), s) ? source : loose).push_back(form.weights() + s);
+    choose_bounds(form, centre.x, part);
+    part.interior = centre.x(source);
+    const bool is_whole = loose.empty() && bounded.empty();
+    system = std::make_shared<TiltSystem>(part, is_whole ? centre : CentreSearch(part, 0).run(interrupt));
+    is_direct = system->rows == 0 && !system->has_bounded_weights;
+    share = form.share;
+  }
+
+  /// False if the centre was not found well enough to give every gamma column a positive rate.
+  bool is_usable() const { return is_direct || (system->unit.array() > 0).all(); }
+
+  std::shared_ptr<const TiltSystem> system;
+  Indices source;   ///< The system's variables, as variables of the whole form.
+  Indices loose;    ///< The slacks left out.
+  Indices bounded;  ///< The weights that have bounds.
+  Vector share;
+  bool is_direct;  ///< Only strata are left, so scaling each one gives independent draws.
+
+ private:
+  /// Keeps in `part` the bounds that an exponential variate would break too often.
+  void choose_bounds(const StandardForm& form, const Vector& centre, StandardForm& part) {
+    for (Index i = 0; i < form.weights(); ++i)
+      if (form.is_bounded(i)) bounded.push_back(i);
+    for (Index i : bounded) {
+      const double chance = form.lower[i] / centre[i] + std::exp(-form.upper[i] / centre[i]);
+      const bool is_kept = form.alpha[i] == 1 && chance * double(bounded.size()) > 0.2;
+      part.lower[i] = is_kept ? form.lower[i] : 0;
+      part.upper[i] = is_kept ? std::min(form.upper[i], form.share[form.stratum[i]]) : infinity;
+    }
+  }
+};
+
+class Tilt : public Cloneable<Tilt> {
+ public:
+  /// A `companion` moves x between batches, and so frees a chain that a large weight holds.
+  Tilt(std::shared_ptr<const StandardForm> form, std::shared_ptr<const TiltPlan> plan,
+       std::optional<HitAndRun> companion, const Interrupt& interrupt)
+      : form_(std::move(form)),
+        plan_(std::move(plan)),
+        companion_(std::move(companion)),
+        solver_(plan_->system),
+        variates_(form_->size()),
+        x_(form_->size()) {
+    if (!plan_->is_direct) choose_period(interrupt);
+  }
+
+  /// The memory is theta, then the log of the weight.
+  Index memory_size() const override { return Index(solver_.theta.size()) + 1; }
+
+  void enter(ChainState& state) override {
+    state.memory = Vector::Zero(memory_size());
+    log_weight(state) = -infinity;
+    state.batch_used = lane_count;
+  }
+
+  /// Skipping a proposal that breaks a constraint is exact, since proposals do not depend on the state.
+  void sweep(ChainState& state, Engine& rng) override {
+    for (int skipped = 0; skipped < 16; ++skipped) {
+      if (state.batch_used >= lane_count)
+        begin_batch(state, rng);
+      else if (state.batch_seed != seed_)
+        propose(state.batch_seed, nullptr);
+      const int lane = static_cast<int>(state.batch_used++);
+      if (!is_valid_[lane]) continue;
+      ++tried;
+      if (!accept(rng, log_weights_[lane] - log_weight(state))) return;
+      ++accepted;
+      state.x = proposal(lane);
+      for (std::size_t k = 0; k < solver_.theta.size(); ++k) state.memory[Index(k)] = solver_.theta[k][lane];
+      log_weight(state) = log_weights_[lane];
+      return;
+    }
+  }
+
+ private:
+  static double& log_weight(ChainState& state) { return state.memory[state.memory.size() - 1]; }
+
+  /// The variates are spent by then, so their memory holds the proposals.
+  Eigen::Map<Vector> proposal(int lane) {
+    return {reinterpret_cast<double*>(variates_.data()) + lane * form_->size(), form_->size()};
+  }
+
+  void choose_period(const Interrupt& interrupt) {
+    double least = infinity;
+    int best = 1;
+    for (int period : {1, 2, 3, 5}) {
+      solver_.period = period;
+      work = failed = 0;
+      for (std::uint64_t seed = 0; seed < 8 && work < 3e6; ++seed) propose(seed, nullptr);
+      poll(interrupt);
+      const double cost = work / double(*seed_ + 1) * (1 + failed);
+      if (cost > 1.2 * least) break;
+      if (cost < least) least = cost, best = period;
+    }
+    solver_.period = best;
+    work = failed = 0;
+    seed_.reset();
+  }
+
+  void begin_batch(ChainState& state, Engine& rng) {
+    state.batch_seed = rng();
+    state.batch_used = 0;
+    if (!companion_) return propose(state.batch_seed, nullptr);
+    companion_->sweep(state, rng);
+    work += std::exchange(companion_->work, 0);
+    // x has moved, so lane 0 weighs it anew. A state that could not have been proposed must not be left.
+    propose(state.batch_seed, &state);
+    log_weight(state) = std::isnan(log_weights_[0]) ? infinity : log_weights_[0];
+    state.batch_used = 1;
+  }
+
+  void propose(std::uint64_t seed, const ChainState* current) {
+    seed_ = seed;
+    draw_variates(seed);
+    if (plan_->is_direct) {
+      scale_strata();
+    } else {
+      if (current) solver_.invert(current->x, plan_->source, current->memory.data(), variates_.data());
+      log_weights_ = solver_.solve(variates_.data(), x_.data());
+      work += std::exchange(solver_.work, 0);
+    }
+    is_valid_ = log_weights_ == log_weights_;
+    for (int lane = 0; lane < lane_count; ++lane) failed += !is_valid_[lane];
+    check_the_rest();
+    const Index size = form_->size();
+    double* proposals = proposal(0).data();
+    for (Index i = 0; i < size; ++i)
+      for (int lane = 0; lane < lane_count; ++lane) proposals[lane * size + i] = x_[i][lane];
+    work += 150 + 6 * double(size);
+  }
+
+  /// Calls `action(begin, end, chunk)` on each run of columns of one stratum and kind.
+  template <class Action>
+  void for_each_group(Action action) const {
+    const auto& chunks = plan_->system->chunks;
+    for (auto first = chunks.begin(), last = first; first != chunks.end(); first = last) {
+      while (last != chunks.end() && last->stratum == first->stratum && last->is_bounded == first->is_bounded)
+        ++last;
+      action(first->begin, last[-1].end, *first);
+    }
+  }
+
+  void draw_variates(std::uint64_t seed) {
+    LaneEngine engine(seed);
+    const Vector& shape = plan_->system->shape;
+    for_each_group([&](Index begin, Index end, const TiltSystem::Chunk& chunk) {
+      if (chunk.is_bounded)
+        std::generate(variates_.data() + begin, variates_.data() + end, [&] { return engine.uniform(); });
+      else
+        fill_gammas(engine, &shape[begin], end - begin, plan_->is_direct, &variates_[begin]);
+      work += double(end - begin) * (shape[begin] == 1 ? 6 : 25);
+    });
+  }
+
+  void scale_strata() {
+    for_each_group([&](Index begin, Index end, const TiltSystem::Chunk& chunk) {
+      const Lanes sum = std::accumulate(variates_.data() + begin, variates_.data() + end, Lanes{});
+      const Lanes factor = plan_->share[chunk.stratum] / sum;
+      for (Index c = begin; c < end; ++c) x_[plan_->system->variable[c]] = factor * variates_[c];
+    });
+  }
+
+  /// Puts the slacks in their places, and tests the constraints that were left out.
+  void check_the_rest() {
+    const StandardForm& form = *form_;
+    for (Index i = Index(plan_->source.size()) - 1; i >= form.weights(); --i) x_[plan_->source[i]] = x_[i];
+    for (Index i : plan_->loose) {
+      const Index row = form.equalities() + i - form.weights();
+      x_[i] = form.rhs[row] - dot(&form.rows(0, row), x_.data(), form.weights());
+      work += 0.4 * double(form.weights());
+    }
+    for (const Indices* list : {&plan_->loose, &plan_->bounded})
+      for (Index i : *list) is_valid_ &= (x_[i] >= form.lower[i]) & (x_[i] <= form.upper[i]);
+  }
+
+  std::shared_ptr<const StandardForm> form_;
+  std::shared_ptr<const TiltPlan> plan_;
+  std::optional<HitAndRun> companion_;
+  TiltSolver solver_;
+  LaneVector variates_, x_;
+  Lanes log_weights_{};
+  LaneMask is_valid_{};
+  std::optional<std::uint64_t> seed_;  ///< Of the batch in hand.
+};
+
+}  // namespace polyakit::detail

@@ -1,0 +1,160 @@
+"""The Dirichlet distribution under linear constraints."""
+
+from __future__ import annotations
+
+from typing import Any, Literal, TypeAlias, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ._arguments import (
+    Floats,
+    Seed,
+    finite_floats,
+    floats,
+    require_memory,
+    seed_from,
+    thread_count,
+    whole_number,
+)
+from ._chains import Tuning, start_chains
+from ._native import core
+from ._outputs import Outputs
+from ._polytope import Polytope
+from ._progress import Progress
+from ._run import Run, run_chains
+
+Method: TypeAlias = Literal["auto", "tilt", "hit_and_run", "billiard", "isotropic"]
+_METHODS = get_args(Method)
+
+
+class MixingError(ValueError):
+    """The warm-up found no kernel that gives nearly independent draws within its budget."""
+
+
+class ConstrainedDirichlet:
+    """The density ``prod(p ** (alpha - 1))`` on the `Polytope` that the constraints define.
+
+    Parameters
+    ----------
+    alpha : array_like
+        Each is from 1e-8 to 1e12, or 0, which forces its variable to zero.
+    A_ub, b_ub, A_eq, b_eq, bounds : optional
+        As for `Polytope`.
+
+    Raises
+    ------
+    InfeasibleError
+        If no probability vector satisfies the constraints.
+    ValueError
+        If the density has infinite mass.
+    """
+
+    def __init__(
+        self,
+        alpha: ArrayLike,
+        *,
+        A_ub: Any = None,
+        b_ub: Any = None,
+        A_eq: Any = None,
+        b_eq: Any = None,
+        bounds: Any = None,
+    ) -> None:
+        alpha = _read_alpha(alpha)
+        constraints = {"A_ub": A_ub, "b_ub": b_ub, "A_eq": A_eq, "b_eq": b_eq, "bounds": bounds}
+        self.__setstate__(
+            (alpha, Polytope._with_zeros(len(alpha), np.flatnonzero(alpha == 0), **constraints))
+        )
+
+    def __getstate__(self) -> tuple[Floats, Polytope]:
+        return self.alpha, self.polytope
+
+    def __setstate__(self, state: tuple[Floats, Polytope]) -> None:
+        self.alpha, self.polytope = state
+        self.alpha.flags.writeable = False
+        self._target = core.sample.Target(self.alpha, *self.polytope._reduced)
+
+    def __repr__(self) -> str:
+        return f"<ConstrainedDirichlet of dimension {self.polytope.dim} in {len(self.alpha)} variables>"
+
+    def sample(
+        self,
+        draws: int = 1000,
+        *,
+        chains: int = 4,
+        outmat: Any = None,
+        batch_length: int = 1,
+        method: Method = "auto",
+        thin: int | None = None,
+        start: ArrayLike | None = None,
+        rng: Seed = None,
+        workers: int | None = None,
+        progress: bool | None = None,
+    ) -> Run:
+        """Nearly independent draws. A warm-up chooses the kernel, the burn-in and the thinning.
+
+        Parameters
+        ----------
+        draws, chains : int
+            The draws of each chain, and the number of chains.
+        outmat : array_like of shape (k, n), optional
+            Record ``outmat @ p``, and never store p.
+        batch_length : int
+            Each draw returned is the mean of this many.
+        method : {"auto", "tilt", "hit_and_run", "billiard", "isotropic"}
+            The family of kernels to choose from.
+        thin : int, optional
+            The sweeps between draws. If it is given, the draws may be far from independent.
+        start : array_like of shape (n,) or (chains, n), optional
+            Where the burn-in begins. With `thin` given too, there is no burn-in.
+        rng : int or numpy.random.Generator, optional
+        workers : int, optional
+            Threads; by default one for each core. The draws do not depend on it.
+        progress : bool, optional
+            By default, a bar shows on a terminal or in a notebook once the run has lasted a second.
+
+        Raises
+        ------
+        MixingError
+            If `thin` is not given and no kernel mixes well enough.
+        """
+        if not isinstance(method, str) or method not in _METHODS:
+            raise ValueError(f"method must be one of {', '.join(map(repr, _METHODS))}, not {method!r}")
+        chains = whole_number(chains, "chains", least=1, most=10**6)
+        require_memory((chains, 6, len(self.alpha)), "the states of the chains")
+        outputs = Outputs.read(outmat, batch_length, len(self.alpha))
+        shape = outputs.shape(chains, draws)
+        spacing = 0 if thin is None else whole_number(thin, "thin", least=1)
+        starts, threads = self._read_starts(start, chains), thread_count(workers)
+        with Progress(chains * shape[1] * outputs.batch_length, progress) as bar:
+            seed = seed_from(rng)
+            try:
+                sampler = self._target.warm_up(_METHODS.index(method), spacing, outputs.matrix, seed, threads)
+            except core.sample.MixingError as error:
+                raise MixingError(*error.args) from None
+            burn_in = Tuning(*sampler.tuning()).burn_in
+            if start is not None:
+                burn_in = 4 * burn_in if thin is None else 0  # A user's start may lie far out.
+            first = start_chains(sampler, seed, range(chains), starts, burn_in, threads)
+            return run_chains(self, sampler, outputs, shape, first, threads, bar)
+
+    def _read_starts(self, start: ArrayLike | None, chains: int) -> Floats:
+        n = len(self.alpha)
+        if start is None:
+            return np.empty((0, n))
+        points = finite_floats(start, "start")
+        if points.shape not in ((n,), (chains, n)):
+            raise ValueError(f"start must have shape ({n},) or ({chains}, {n}), not {points.shape}")
+        if not np.all(inside := self.polytope.contains(points)):
+            raise ValueError(
+                f"start{f'[{np.argmin(inside)}]' if points.ndim == 2 else ''} lies outside the set"
+            )
+        return np.ascontiguousarray(np.broadcast_to(points, (chains, n)))
+
+
+def _read_alpha(alpha: ArrayLike) -> Floats:
+    array = floats(alpha, "alpha").copy()
+    if array.ndim != 1:
+        raise ValueError(f"alpha must have one dimension, but its shape is {array.shape}")
+    core.sample.check_alpha(array)
+    return array

@@ -1,0 +1,38 @@
+"""A progress bar that costs nothing until it shows."""
+
+from __future__ import annotations
+
+import sys
+import time
+from typing import Any
+
+
+class Progress:
+    """`show=None` shows the bar on a terminal or in a notebook, once the job has lasted a second."""
+
+    def __init__(self, total: int, show: bool | None) -> None:
+        if show not in (None, True, False):
+            raise TypeError(f"progress must be None, True or False, not {show!r}")
+        is_watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+        self._is_wanted = is_watched if show is None else show
+        self._due = time.monotonic() + (show is None)
+        self._total = total
+        self._bar: Any = None
+
+    def __enter__(self) -> Progress:
+        self.report(0)
+        return self
+
+    def report(self, done: int) -> None:
+        if self._bar is not None:
+            self._bar.update(done - self._bar.n)
+        elif self._is_wanted and time.monotonic() >= self._due:
+            from tqdm.auto import tqdm
+
+            self._bar = tqdm(total=self._total, initial=done, unit=" draws", unit_scale=True)
+
+    def __exit__(self, failure: type[BaseException] | None, *details: object) -> None:
+        if self._bar is not None:
+            if failure is None:
+                self.report(self._total)
+            self._bar.close()
