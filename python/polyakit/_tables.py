@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import difflib
 import glob
 import os
 import re
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +14,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ._arguments import Floats
+from ._names import listing, matches, suggestion
 
-_MISSING = {"", ".", "-", "na", "n/a", "#n/a", "<na>", "nan", "null", "none"}
-_WORDS = dict.fromkeys(_MISSING, "nan") | {"true": "1", "false": "0"}
+_MISSING_CELLS = ["NA", "N/A", "#N/A", "NaN", "NULL"]
+_MISSING_NUMBERS = {"", ".", "-", "na", "n/a", "#n/a", "<na>", "nan", "null", "none"}
+_WORDS = dict.fromkeys(_MISSING_NUMBERS, "nan") | {"true": "1", "false": "0"}
 _GAPS = " '\u2019\u00a0\u202f"
 _OTHER_MARK = {".": ",", ",": "."}
 # A number, for each decimal mark. The other mark, or a gap, may stand between thousands.
@@ -62,33 +63,14 @@ def _under_header(cells: pd.DataFrame) -> pd.DataFrame:
     header = int(
         cells.iloc[:, 1:].notna().any(axis=1).argmax()
     )  # A spreadsheet pads a title with empty cells.
-    return cells.iloc[header + 1 :].set_axis(cells.iloc[header].fillna("").str.strip().tolist(), axis=1)
-
-
-def listing(items: Iterable[Any], most: int = 8) -> str:
-    shown = [repr(item.item() if isinstance(item, np.generic) else item)[:60] for item in items]
-    return ", ".join(shown[:most]) + (f" and {len(shown) - most} more" if len(shown) > most else "")
+    body = cells.iloc[header + 1 :]
+    return body.mask(body.isin(_MISSING_CELLS)).set_axis(
+        cells.iloc[header].fillna("").str.strip().tolist(), axis=1
+    )
 
 
 def name_rows(frame: pd.DataFrame, chosen: NDArray[np.bool_]) -> str:
     return ("row " if chosen.sum() == 1 else "rows ") + listing(frame.index[chosen])
-
-
-def plain_name(name: Hashable) -> str:
-    """A name without what typing varies: letter case, and spaces or underscores between words."""
-    return " ".join(str(name).replace("_", " ").casefold().split())
-
-
-def matches(name: Hashable, names: Sequence[Hashable]) -> list[int]:
-    """The positions of `name` as it is spelt or, if there are none, as it might have been typed."""
-    exact = [j for j, other in enumerate(names) if other == name]
-    return exact or [j for j, other in enumerate(names) if plain_name(other) == plain_name(name)]
-
-
-def suggestion(name: Hashable, names: Sequence[Hashable]) -> str:
-    spellings = {plain_name(other): other for other in names}
-    near = difflib.get_close_matches(plain_name(name), spellings, n=1)
-    return f"did you mean {listing([spellings[near[0]]])}?" if near else f"there are {listing(names, 20)}"
 
 
 def find_column(frame: pd.DataFrame, name: Hashable) -> Hashable:

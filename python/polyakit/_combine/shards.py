@@ -120,7 +120,7 @@ def _choose(table: Table, wanted: list[Hashable] | None, density_column: str | N
 
 def _find(name: Hashable, names: Sequence[Hashable]) -> list[int]:
     """A column by its name, or all the elements of a variable: beta.1, or beta[0]."""
-    from .._tables import matches, suggestion
+    from .._names import matches, suggestion
 
     variables = [re.split(r"\[|[.:](?=\d)", str(other))[0] for other in names]
     exact = [j for j, other in enumerate(names) if name in (other, variables[j])]
@@ -136,7 +136,7 @@ def _reorder(names: list[Hashable], first: list[Hashable]) -> list[int]:
     """Where in `names` each of the first shard's names is."""
     if names == first and len(set(names)) == len(names):
         return list(range(len(names)))
-    from .._tables import listing, plain_name
+    from .._names import listing, plain_name
 
     own, wanted = names, first
     if set(own) != set(wanted):

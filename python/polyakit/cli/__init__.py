@@ -13,6 +13,8 @@ from typing import Any, NoReturn
 from .. import __version__
 
 _COMMANDS = {
+    "sample": "draw from a constrained Dirichlet distribution",
+    "survey": "estimate population quantities from a sample",
     "combine": "combine draws from shards of a data set",
 }
 

@@ -1,0 +1,51 @@
+"""Reads a constrained Dirichlet problem from a JSON or TOML file."""
+
+from __future__ import annotations
+
+import json
+import tomllib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from .._names import matches, suggestion
+
+_KEYS = ("alpha", "A_ub", "b_ub", "A_eq", "b_eq", "bounds", "outmat", "names")
+_MOST_BYTES = 2**28
+
+
+def read_problem(path: Path) -> dict[str, Any]:
+    """The file's entries, under the spellings in `_KEYS`. The sampler checks their values."""
+    with path.open("rb") as file:
+        content = file.read(_MOST_BYTES + 1)
+    if len(content) > _MOST_BYTES:
+        raise ValueError(f"{path} is over {_MOST_BYTES >> 20} MB; pass so large a problem from Python")
+    kind = "TOML" if path.suffix.lower() == ".toml" else "JSON"
+    try:
+        if kind == "TOML":
+            entries = tomllib.loads(content.decode("utf-8-sig"))
+        else:
+            entries = json.loads(content, object_pairs_hook=_without_repeats)
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"{path} is not valid {kind}: {error}") from None
+    if not isinstance(entries, dict):
+        raise ValueError(f"{path} must hold an object with the key alpha")
+    problem = _without_repeats((_spelling(key, path), value) for key, value in entries.items())
+    if "alpha" not in problem:
+        raise ValueError(f"{path} has no alpha")
+    return problem
+
+
+def _spelling(key: str, path: Path) -> str:
+    if not (found := matches(key, _KEYS)):
+        raise ValueError(f"{path} has the unknown key {key!r:.60}; {suggestion(key, _KEYS)}")
+    return _KEYS[found[0]]
+
+
+def _without_repeats(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    entries: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in entries:
+            raise ValueError(f"the key {key!r:.60} appears twice")
+        entries[key] = value
+    return entries

@@ -1,0 +1,73 @@
+"""Takes the columns that a survey uses from the user's table."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Hashable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from .._arguments import Floats
+from .._names import listing, matches
+from .._tables import categories, find_column, name_rows, numbers, read_table
+
+Rows: TypeAlias = NDArray[np.intp]
+
+
+def as_frame(table: Any) -> pd.DataFrame:
+    """A frame of our own, which later changes to the user's do not reach."""
+    if isinstance(table, str | os.PathLike):
+        return read_table(table)
+    try:
+        frame = pd.DataFrame(table.to_pandas() if hasattr(table, "to_pandas") else table, copy=True)
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"frame must be a table, or convert to a DataFrame: {error}") from None
+    if frame.empty:
+        raise ValueError("frame has no rows")
+    return frame
+
+
+def refuse_rows(frame: pd.DataFrame, wrong: NDArray[np.bool_], complaint: str, advice: str = "") -> None:
+    if wrong.any():
+        raise ValueError(f"{complaint} in {name_rows(frame, wrong)}{advice}")
+
+
+def refuse_missing(frame: pd.DataFrame, name: Hashable, missing: NDArray[np.bool_], advice: str = "") -> None:
+    refuse_rows(frame, missing, f"column {name!r} is missing (empty or NA)", advice)
+
+
+def measurements(frame: pd.DataFrame, name: Hashable) -> Floats:
+    """A column of finite numbers, with NaN where one is missing."""
+    values = numbers(frame, find_column(frame, name))
+    refuse_rows(frame, np.isinf(values), f"column {name!r} is infinite")
+    return values
+
+
+def complete_numbers(frame: pd.DataFrame, name: Hashable) -> Floats:
+    values = measurements(frame, name)
+    refuse_missing(frame, name, np.isnan(values))
+    return values
+
+
+def complete_categories(frame: pd.DataFrame, name: Hashable) -> tuple[Rows, list[Any]]:
+    codes, labels = categories(frame, find_column(frame, name))
+    refuse_missing(frame, name, codes < 0)
+    return codes, labels
+
+
+def find_category(category: Any, labels: Sequence[Any]) -> int | None:
+    """The position of a category, which a file may hold as text and the user give as a number."""
+    found = matches(category, labels) or [j for j, label in enumerate(labels) if _equal(label, category)]
+    if len(found) > 1:
+        raise ValueError(f"{category!r} could mean any of {listing(labels[j] for j in found)}")
+    return found[0] if found else None
+
+
+def _equal(first: Any, second: Any) -> bool:
+    try:
+        return float(first) == float(second)
+    except (TypeError, ValueError):
+        return False
