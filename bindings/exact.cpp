@@ -46,7 +46,7 @@ struct Numbers {
 
 /// `indices` is absent if the rows are full. Python has checked the sizes.
 void add_rows(Constraints& constraints, bool equal, const Array<Index>& indptr,
-              const std::optional<Array<Index>>& indices, const py::handle& entries, const py::handle& rhs) {
+              const std::optional<Array<int>>& indices, const py::handle& entries, const py::handle& rhs) {
   Numbers A(entries), b(rhs);
   const py::gil_scoped_release release;
   detail::Effort effort(python_signals());

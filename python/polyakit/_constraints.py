@@ -20,7 +20,7 @@ class Rows(NamedTuple):
     """Compressed sparse rows with their right-hand sides. Full rows need no `indices`."""
 
     indptr: Integers
-    indices: Integers | None
+    indices: NDArray[np.int32] | None
     entries: Numbers
     rhs: Numbers
 
@@ -71,10 +71,11 @@ def _read_rows(A: Any, b: Any, size: int, kind: str) -> Rows | None:
         raise ValueError(f"b_{kind} must be a vector, but its shape is {rhs.values.shape}")
     indices = None
     if hasattr(A, "tocsr"):
-        sparse = (A.reshape(1, -1) if A.ndim == 1 else A).tocsr(copy=True)
-        sparse.check_format()
-        sparse.sum_duplicates()
-        shape, indptr, indices = sparse.shape, sparse.indptr.astype(np.int64), sparse.indices.astype(np.int64)
+        sparse = (A.reshape(1, -1) if A.ndim == 1 else A).tocsr()
+        if not sparse.has_canonical_format:
+            sparse = sparse.copy()
+            sparse.sum_duplicates()
+        shape, indptr, indices = sparse.shape, sparse.indptr.astype(np.int64), sparse.indices.astype(np.int32)
         entries = read_numbers(sparse.data, f"A_{kind}")
     else:
         entries = read_numbers(() if A is None else A, f"A_{kind}")
@@ -182,11 +183,10 @@ def _stored_rows(arrays: Mapping[str, Any], size: int, kind: str) -> Rows | None
     entries, rhs = _stored_numbers(arrays, name), _stored_numbers(arrays, f"b_{kind}")
     indptr, indices = np.arange(len(rhs.values) + 1) * size, None
     if f"{name}_indptr" in arrays:
-        indptr, indices = (_stored(arrays, f"{name}_{part}", np.int64) for part in ("indptr", "indices"))
+        indptr = _stored(arrays, f"{name}_indptr", np.int64)
+        indices = _stored(arrays, f"{name}_indices", np.int32)
         rising = len(indptr) == len(rhs.values) + 1 and indptr[0] == 0 and (indptr[1:] >= indptr[:-1]).all()
         _require_sound(rising, f"{name}_indptr")
-        _require_sound(
-            len(indices) == indptr[-1] and ((indices >= 0) & (indices < size)).all(), f"{name}_indices"
-        )
+        _require_sound(len(indices) == indptr[-1], f"{name}_indices")
     _require_sound(len(entries.values) == indptr[-1], name)
     return Rows(indptr, indices, entries, rhs)

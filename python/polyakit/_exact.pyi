@@ -18,7 +18,7 @@ class Constraints:
         self,
         equal: bool,
         indptr: NDArray[np.int64],
-        indices: NDArray[np.int64] | None,
+        indices: NDArray[np.int32] | None,
         entries: Numbers,
         rhs: Numbers,
         /,

@@ -59,6 +59,7 @@ inline Terms expanded(Job& job, const Terms& y) {
   for (const Term& term : y)
     if (term.index > 0 && term.value != 0 && job.rows[term.index].recipe.empty()) given.push_back(term);
   sort_terms(given);
+  job.effort.spend(1000.0 * given.size());
   for (const Term& term : y)
     if (const Terms& recipe = job.rows[term.index].recipe; !recipe.empty())
       given = add_scaled(std::move(given), term.value, recipe, job.effort);

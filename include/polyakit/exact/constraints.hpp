@@ -93,10 +93,13 @@ class Constraints {
   Constraints& add_row(Source::Kind kind, detail::Row row, bool single_a = false, bool single_b = false) {
     const Source source{kind, counts_[kind]};
     const char* suffix = kind == Source::ub ? "_ub[" : "_eq[";
-    int last = -1;
-    for (const int column : row.columns)
-      detail::require(std::exchange(last, column) < column && column < size_, source.name(),
-                      " has columns that are out of range or out of order");
+    const std::vector<int>& columns = row.columns;
+    if (!columns.empty())
+      detail::require(
+          columns.front() >= 0 && columns.back() < size_ &&
+              std::adjacent_find(columns.begin(), columns.end(), std::greater_equal<>()) == columns.end(),
+          "A", suffix, source.index, "] has columns that are out of range or out of order");
+    if (static_cast<Index>(columns.size()) == size_) row.columns = std::vector<int>();
     row.for_each([&](Index j, double value) {
       if (!std::isfinite(value))
         detail::require(false, "A", suffix, source.index, ", ", j, "] is ", value, "; it must be finite");

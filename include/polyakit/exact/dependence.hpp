@@ -23,11 +23,14 @@ class Dependence {
     for (Index i = 0; i < count(); ++i)
       if (norms_[i] <= (frame.tolerance[i] + frame.rounding[i]) * length) floor_[i] = infinity;
     factor();
+    while (const auto hidden = hidden_suspect(1e-3 * angle * angle)) exclude(*hidden);
   }
 
   Index count() const { return frame_.equalities; }
   const Indices& suspects() const { return factor_->skipped(); }
   const Vector& norms() const { return norms_; }
+
+  bool is_excluded(Index i) const { return floor_[i] == infinity; }
 
   /// Makes row i a suspect, which may clear another.
   void exclude(Index i) {
@@ -82,6 +85,24 @@ class Dependence {
 
  private:
   void factor() { factor_.emplace(gram_, Vector::Zero(count()), floor_, effort_); }
+
+  /// Several fair pivots can hide an eigenvalue below `least`. Inverse iteration finds it, and a row to
+  /// blame: a float one if possible, and never the first.
+  std::optional<Index> hidden_suspect(double least) const {
+    Vector direction(count());
+    for (Index i = 0; i < count(); ++i) direction[i] = 1 + std::sin(1.0 * i * i);
+    for (int pass = 0; pass < 3; ++pass)
+      direction = factor_->solve(direction.normalized().cwiseProduct(norms_)).cwiseProduct(norms_);
+    effort_.spend(12 * factor_->entries());
+    if (!(direction.norm() * least > 1)) return std::nullopt;
+    Index blamed = 0;
+    direction[0] = 0;
+    for (Index i = 1; i < count(); ++i) {
+      direction[i] = std::abs(direction[i]) * (frame_.tolerance[i] > 0 ? 100 : 1);
+      if (direction[i] > direction[blamed]) blamed = i;
+    }
+    return blamed > 0 ? std::optional(blamed) : std::nullopt;
+  }
 
   const Frame& frame_;
   Effort& effort_;

@@ -70,6 +70,8 @@ class ExactColumns {
     for_each_sparse([&](int i, int j) { sparse_[starts_[j + 1]++] = i; });
   }
 
+  Index rows() const { return static_cast<Index>(rows_.size()); }
+
   /// The nonzeros of a variable's column, indexed by position in `ids`.
   Terms operator[](Index j) const {
     std::vector<int> positions;
@@ -92,6 +94,15 @@ class ExactColumns {
 inline void sort_by_length(const Job& job, Indices& ids) {
   const auto key = [&](Index id) { return std::pair(job.rows[id].values.size(), -id); };
   std::sort(ids.begin(), ids.end(), [&](Index a, Index b) { return key(a) < key(b); });
+}
+
+/// The first columns in `order` that make a basis for some rows; too few if the rows are dependent.
+inline Indices basic_columns(Job& job, const ExactColumns& columns, const Indices& order) {
+  Echelon echelon(columns.rows(), job.effort);
+  Indices basic;
+  for (auto j = order.begin(); j != order.end() && !echelon.is_full(); ++j)
+    if (echelon.add(columns[*j])) basic.push_back(*j);
+  return basic;
 }
 
 /// Multipliers whose sum of h vanishes exactly on the live columns, if any do that agree with `guess` on

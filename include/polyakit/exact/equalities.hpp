@@ -27,9 +27,10 @@ inline Index without_offset(Job& job, const Live& live, Index id) {
 /// Turns equalities into independent, well-conditioned ones, unless they contradict each other.
 class Basis {
  public:
-  /// `ids` starts with sum(p) = 1. Conditioning is judged with the columns scaled by `point`.
-  Basis(Job& job, const Live& live, const Indices& ids, const Vector& point)
-      : job_(job), live_(live), point_(point) {
+  /// `ids` starts with sum(p) = 1. Conditioning is judged with the columns scaled by `point`;
+  /// far from the set it may never improve, so at most `passes` rounds of recombining are tried.
+  Basis(Job& job, const Live& live, const Indices& ids, const Vector& point, int passes)
+      : job_(job), live_(live), point_(point), passes_(passes) {
     // Exact rows are settled first, so that none is dropped on the strength of a float row.
     Indices floats;
     for (const Index id : ids) (job.rows[id].tolerance > 0 ? floats : rows).push_back(id);
@@ -40,15 +41,17 @@ class Basis {
   }
 
   Indices rows;
-  Terms contradiction;  ///< If not empty, it proves the set empty.
+  bool is_independent = true;  ///< False if the passes ran out.
+  Terms contradiction;         ///< If not empty, it proves the set empty.
 
  private:
   static constexpr Index dropped = -1;
 
   void settle() {
     if (rows.size() > 20) drop_repeats();
-    for (int pass = 0; rows.size() > 1 && contradiction.empty() && replace_suspects(pass); ++pass) {
-    }
+    for (int pass = 0; pass < passes_ && rows.size() > 1 && contradiction.empty(); ++pass)
+      if (!replace_suspects(pass)) return;
+    is_independent &= rows.size() == 1 || !contradiction.empty();
   }
 
   void compact() { rows.erase(std::remove(rows.begin(), rows.end(), dropped), rows.end()); }
@@ -91,7 +94,7 @@ class Basis {
       recombined |= rows[i] != dropped && rows[i] != frame.ids[i];
     }
     compact();
-    return recombined && (pass < 20 || is_exact(rows.back()));
+    return recombined;
   }
 
   bool is_exact(Index id) const { return job_.rows[id].tolerance == 0; }
@@ -99,7 +102,7 @@ class Basis {
   /// A row that should be a suspect in place of sum(p) = 1, or a float row in place of an exact one.
   std::optional<Index> better_suspect(const Frame& frame, const Dependence& dependence) const {
     for (const Index i : dependence.suspects()) {
-      if (i != 0 && (!is_exact(rows[i]) || is_exact(rows.back()))) continue;
+      if (dependence.is_excluded(i) || (i != 0 && (!is_exact(rows[i]) || is_exact(rows.back())))) continue;
       Vector sizes =
           dependence.complete(Vector::Unit(frame.rows(), i)).cwiseProduct(dependence.norms()).cwiseAbs();
       const double least = 1e-6 * sizes.maxCoeff();
@@ -121,22 +124,23 @@ class Basis {
     Vector y = dependence.complete(Vector::Unit(frame.rows(), i));
     if (decides(snapped(frame.multipliers(dependence.pruned(y, 1e-9))))) return dropped;
     y = dependence.pruned(dependence.refine(y), 1e-14);
-    Terms multipliers = frame.multipliers(y);
+    const Terms multipliers = frame.multipliers(y);
     if (decides(multipliers)) return dropped;
     const double noise = 1e-12 * y.cwiseProduct(dependence.norms()).lpNorm<1>();
     if (dependence.length_of(frame.W.row_sum(y)) <= noise) {
       // Doubles cannot tell it from a dependent row. Pruning may have misled the first passes.
       const Vector support = pass < 3 ? dependence.pruned(y, 1e-11) : Vector::Ones(y.size());
-      multipliers =
-          repaired(job_, live_, frame.multipliers(Vector::Unit(y.size(), i)), dependence.basis_in(support));
-      if (decides(multipliers)) return dropped;
+      const Terms alone = frame.multipliers(Vector::Unit(y.size(), i));
+      if (decides(repaired(job_, live_, alone, dependence.basis_in(support)))) return dropped;
     }
-    return derive_row(job_, live_, multipliers);
+    const bool is_final = multipliers.size() == 1 && !job_.rows[rows[i]].recipe.empty();
+    return is_final ? rows[i] : derive_row(job_, live_, multipliers);
   }
 
   Job& job_;
   const Live& live_;
   const Vector& point_;
+  const int passes_;
 };
 
 }  // namespace polyakit::detail

@@ -99,6 +99,8 @@ class Gram {
         short_(first_indices(count - long_)) {
     if (short_.empty()) return;
     by_column_ = transposed(W.sparse, short_, W.cols());
+    for (Index j = 0; j < W.cols(); ++j)
+      Effort::require_room(6 * std::pow(by_column_.starts[j + 1] - by_column_.starts[j], 2));
     if (short_.size() > 50) order_short_rows();
   }
 

@@ -39,10 +39,12 @@ class Guess {
     const double start = depth - std::max(1.0, std::abs(depth));
     Barrier path(frame_, standard_product(frame_, e_), {}, x - start * e_, start, job_.effort);
     Vector scales = e_.head(n_);
+    double least_gap = infinity;
     for (int iteration = 0; iteration < 150 && path.step(); ++iteration) {
       if (Finding finding = examine(path)) return finding;
-      if (path.gap() < 1e-17 + 1e-9 * std::abs(path.t)) break;
-      if (path.gap() > 1e-9) scales = path.u.head(n_) + std::abs(path.t) * e_.head(n_);
+      least_gap = std::min(least_gap, path.gap());
+      if (least_gap < 1e-17 + 1e-9 * std::abs(path.t) || path.gap() > 1e3 * least_gap) break;
+      if (least_gap > 1e-9) scales = path.u.head(n_) + std::abs(path.t) * e_.head(n_);
     }
     return {{}, false, scales};
   }
@@ -50,13 +52,9 @@ class Guess {
  private:
   Finding examine(const Barrier& path) {
     const double t = path.t, gap = path.gap(), blur = path.y.cwiseAbs().dot(frame_.tolerance);
-    if (t > 0.1 * gap && t > blur) {
-      const Vector near = path.u.head(n_) + t * e_.head(n_);
-      hull_.scale_by(near);
-      const Vector p = hull_.project(near);
-      // Near the optimum, y itself tells how much the tolerances could take from the depth.
-      if (hull_.proves_interior(p, !(t > 10 * gap && t > 4 * blur))) return {{}, true, p};
-    }
+    // Near the optimum, y itself tells how much the tolerances could take from the depth.
+    if (t > 0.1 * gap && t > blur)
+      if (Finding finding = try_point(path, !(t > 10 * gap && t > 4 * blur))) return finding;
     const bool is_empty = t < -2 * gap, is_flat = gap < 1e-6 && std::abs(t) < 10 * gap + 4 * blur + 1e-13;
     if (!is_empty && !is_flat) return {};
 
@@ -76,7 +74,18 @@ class Guess {
       if (lean[j] > 0) zeros.push_back(face_.live.columns[j]);
     Live positive = face_.live;
     positive.remove(zeros);
-    return {positive.count() > 0 ? purify(y.cwiseProduct(frame_.factors), positive) : Verdict{}, false, {}};
+    if (positive.count() > 0)
+      if (Verdict verdict = purify(y.cwiseProduct(frame_.factors), positive))
+        return {std::move(verdict), false, {}};
+    // The tolerances could explain this depth, yet the best multipliers show nothing to be tight.
+    return t > 1e6 * gap ? try_point(path, false) : Finding{};
+  }
+
+  Finding try_point(const Barrier& path, bool robustly) {
+    const Vector near = path.u.head(n_) + path.t * e_.head(n_);
+    hull_.scale_by(near);
+    Vector p = hull_.project(near);
+    return {{}, hull_.proves_interior(p, robustly), std::move(p)};
   }
 
   /// Judges the multipliers near `guess` whose sum of h vanishes on the columns `positive`.
@@ -116,13 +125,6 @@ class Guess {
                    repaired(job_, positive, multipliers, dependence.basis_in(dependence.pruned(y, 1e-11))));
     }
     return {};
-  }
-
-  /// x to 24 bits, which keeps exact numbers short.
-  static double shortened(double x) {
-    int exponent = 0;
-    const auto leading = static_cast<float>(std::frexp(x, &exponent));
-    return std::ldexp(static_cast<double>(leading), exponent);
   }
 
   Job& job_;

@@ -31,14 +31,14 @@ inline void round_rows(Job& job, const Live& live, const Indices& ids, SparseRow
   A.resizeNonZeros(filled);
 }
 
-/// Makes the point central and the rows well conditioned there, if the simplex method had to find it.
+/// Replaces a point from the simplex method by a central one that floating point can vouch for, if there is
+/// one.
 inline void polish(Job& job, Descent& descent) {
-  if (!descent.is_vertex) return;
-  for (int pass = 0; pass < 3; ++pass) {
-    const bool changed = descent.recondition(descent.point);
-    if (pass > 0 && !changed) return;
+  for (int pass = 0; pass < 3 && descent.is_vertex; ++pass) {
+    descent.recondition(descent.point);
     if (Finding finding = Guess(job, descent.face, descent.system).run(); finding.is_interior) {
       descent.point = std::move(finding.point);
+      descent.is_vertex = false;
       return;
     }
     const Frame frame(job, descent.face.live, descent.system);
@@ -47,6 +47,9 @@ inline void polish(Job& job, Descent& descent) {
     x.tail(frame.inequalities()) =
         x.tail(frame.inequalities()).cwiseMax(Slacks(frame, descent.point).errors.tail(frame.inequalities()));
     descent.point = centred(frame, x, job.effort).head(frame.cols());
+    AffineHull hull(frame, job.effort);
+    hull.scale_by(descent.point);
+    descent.is_vertex = !hull.proves_interior(descent.point, false);
   }
 }
 
@@ -59,6 +62,7 @@ inline Polytope hand_over(Job& job, const Descent& descent, const std::vector<So
   round_rows(job, live, descent.system.equalities, polytope.A_eq, polytope.b_eq);
   round_rows(job, live, descent.system.inequalities, polytope.A_ub, polytope.b_ub);
 
+  if (descent.is_vertex) polytope.unresolved = "the set is thinner than doubles resolve";
   Index smallest = 0;
   if (descent.point.minCoeff(&smallest) < 1e-140)
     polytope.unresolved =

@@ -69,31 +69,28 @@ inline Rational exact_slack(Job& job, const Row& row, const Live& live, const st
 /// `point` with a few of its largest entries changed so that the exact equalities hold exactly.
 inline std::vector<Rational> exact_solution_near(Job& job, const Live& live, const System& system,
                                                  const Vector& point) {
-  Indices ids, order = first_indices(live.count()), chosen;
+  Indices ids, order = live.columns;
   std::copy_if(system.equalities.begin(), system.equalities.end(), std::back_inserter(ids),
                [&](Index id) { return job.rows[id].tolerance == 0; });
   sort_by_length(job, ids);
-  std::sort(order.begin(), order.end(),
-            [&](Index a, Index b) { return std::pair(-point[a], a) < std::pair(-point[b], b); });
+  std::sort(order.begin(), order.end(), [&](Index a, Index b) {
+    return std::pair(-point[live.place[a]], a) < std::pair(-point[live.place[b]], b);
+  });
   const auto count = static_cast<Index>(ids.size());
   const ExactColumns columns(job, ids);
-  Echelon by_column(count, job.effort), by_row(count, job.effort);
+  const Indices basic = basic_columns(job, columns, order);
   std::vector<Terms> equations(count);
-  for (auto j = order.begin(); j != order.end() && !by_column.is_full(); ++j) {
-    const Terms column = columns[live.columns[*j]];
-    if (!by_column.add(column)) continue;
-    for (const Term& term : column)
-      equations[term.index].push_back({static_cast<Index>(chosen.size()), term.value});
-    chosen.push_back(*j);
-  }
+  for (Index k = 0; k < count; ++k)
+    for (const Term& term : columns[basic.at(k)]) equations[term.index].push_back({k, term.value});
+  Echelon echelon(count, job.effort);
   std::vector<Rational> p(point.begin(), point.end()), changes(count);
   for (Index i = 0; i < count; ++i) {
     if (Rational slack = exact_slack(job, job.rows[ids[i]], live, p); slack != 0)
       equations[i].push_back({count, -slack});
-    by_row.add(std::move(equations[i]));
+    echelon.add(std::move(equations[i]));
   }
-  by_row.solve(changes);
-  for (std::size_t k = 0; k < chosen.size(); ++k) p[chosen[k]] += changes[k];
+  echelon.solve(changes);
+  for (Index k = 0; k < count; ++k) p[live.place[basic[k]]] += changes[k];
   return p;
 }
 

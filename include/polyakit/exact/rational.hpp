@@ -78,8 +78,16 @@ inline double nearest(const Rational& q) {
   return 2 * abs(q) > abs(Rational(inner) + Rational(outer)) ? outer : inner;
 }
 
+/// x to 20 bits.
+inline double shortened(double x) {
+  int exponent = 0;
+  const double leading = std::round(std::frexp(x, &exponent) * 0x1p20);
+  return std::ldexp(leading, exponent - 20);
+}
+
 /// A fraction with small terms that x matches to ten digits, or else x itself.
 inline Rational snapped(double x) {
+  if (std::abs(shortened(x) - x) <= 1e-10 * std::abs(x)) return shortened(x);
   int exponent = 0;
   const double target = std::frexp(x, &exponent);
   double rest = target, top = 1, bottom = 0, last_top = 0, last_bottom = 1;

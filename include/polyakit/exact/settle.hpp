@@ -38,8 +38,8 @@ class Descent {
   /// Returns whether that changed any.
   bool recondition(const Vector& scales) {
     const System before = system;
-    Basis basis(job_, face.live, system.equalities, scales);
-    if (basis.contradiction.empty() && basis.rows.size() == system.equalities.size())
+    Basis basis(job_, face.live, system.equalities, scales, 12);
+    if (basis.is_independent && basis.contradiction.empty() && basis.rows.size() == system.equalities.size())
       system.equalities = basis.rows;
     const Frame frame(job_, face.live, {system.equalities, {}});
     const Dependence dependence(frame, scales, 1e-7, job_.effort);
@@ -61,6 +61,8 @@ class Descent {
   }
 
  private:
+  static constexpr const char* too_dependent = "the equalities are too nearly dependent to tell apart";
+
   Outcome descend() {
     for (;;) {
       Finding finding{scan_rows(), false, {}};
@@ -116,7 +118,8 @@ class Descent {
     system.equalities = face.rows_in(Role::equality);
     for (Indices* ids : {&system.equalities, &system.inequalities})
       for (Index& id : *ids) id = without_offset(job_, face.live, id);
-    const Basis basis(job_, face.live, system.equalities, Vector::Ones(face.live.count()));
+    const Basis basis(job_, face.live, system.equalities, Vector::Ones(face.live.count()), 500);
+    require(basis.is_independent, too_dependent);
     if (!basis.contradiction.empty()) return {judge(job_, face, basis.contradiction), false, {}};
     system.equalities = basis.rows;
 
@@ -153,6 +156,11 @@ class Descent {
     const bool is_deep = simplex.deepest(true) > 0;
     Finding finding{judge(job_, face, simplex.multipliers()), false, Vector(face.live.count())};
     if (finding || !is_deep) return finding;
+    // No proof in floating point stands behind this dimension.
+    Indices ids = system.equalities;
+    sort_by_length(job_, ids);
+    require(basic_columns(job_, ExactColumns(job_, ids), face.live.columns).size() == ids.size(),
+            too_dependent);
     const std::vector<Rational> p = simplex.point();
     for (Index j = 0; j < face.live.count(); ++j) finding.point[j] = nearest(p[j]);
     is_vertex = finding.is_interior = true;

@@ -111,7 +111,7 @@ class Simplex {
     for (Index j = 0; j <= shortfall(); ++j) rough_cost[j] = cost(j).get_d();
     // Bland's rule, which cannot cycle, takes over while the objective stalls.
     for (int stalls = 0;;) {
-      const Index j = entering(cost, rough_cost, stalls > 30);
+      const Index j = entering(cost, rough_cost, stalls > 50 + 20 * m_);
       if (j < 0) return;
       const Terms entries = column(j);
       const Rational reduced_cost = cost(j) + dot(y_, entries);
