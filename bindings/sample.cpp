@@ -13,7 +13,22 @@ using Words = std::array<std::uint64_t, 4>;
 using Outmat = Eigen::Ref<const RowMatrix>;
 /// A chain between calls: x, the kernel's memory, the counters, the engine, and p.
 using Snapshot = std::tuple<Vector, Vector, Words, Words, Vector>;
-using PlainTuning = std::tuple<int, Index, Index, Index, double, double, double>;
+
+/// In the order of KernelKind. Saved runs hold these names.
+constexpr std::array<std::string_view, 7> kernel_names{"point", "tilt",     "circuits", "tableau",
+                                                       "pivot", "billiard", "isotropic"};
+
+/// Every field but the kernel, under the name that saved runs give it.
+template <class Visit>
+void for_each_number(Tuning& tuning, Visit visit) {
+  auto& [kernel, thin, burn_in, moves, looseness, time, step] = tuning;
+  visit("thin", thin);
+  visit("burn_in", burn_in);
+  visit("moves", moves);
+  visit("looseness", looseness);
+  visit("time", time);
+  visit("step", step);
+}
 
 SparseRows sparse(const Rows& rows, Index columns) {
   const auto& [starts, indices, values, rhs] = rows;
@@ -42,14 +57,31 @@ Sampler warm_up(const ConstrainedDirichlet& target, int method, Index thin, cons
   return target.warm_up(rng, {Method(method), thin, threads, python_signals()}, outmat);
 }
 
-Sampler rebuild(const ConstrainedDirichlet& target, const PlainTuning& plain) {
-  const auto [kernel, thin, burn_in, moves, looseness, time, step] = plain;
-  return target.sampler({KernelKind(kernel), thin, burn_in, moves, looseness, time, step}, python_signals());
+py::dict plain_tuning(const Sampler& sampler) {
+  Tuning tuning = sampler.tuning();
+  py::dict fields(py::arg("kernel") = kernel_names.at(std::size_t(tuning.kernel)));
+  for_each_number(tuning, [&](const char* name, auto value) { fields[name] = value; });
+  return fields;
 }
 
-PlainTuning plain_tuning(const Sampler& sampler) {
-  const auto [kernel, thin, burn_in, moves, looseness, time, step] = sampler.tuning();
-  return {int(kernel), thin, burn_in, moves, looseness, time, step};
+/// A field that is absent keeps its default, so that a new field leaves older files readable.
+Sampler rebuild(const ConstrainedDirichlet& target, const py::dict& fields) {
+  Tuning tuning;
+  const std::string kernel = py::str(fields["kernel"]);
+  const auto found = std::find(kernel_names.begin(), kernel_names.end(), kernel);
+  detail::require(found != kernel_names.end(), "there is no kernel named '", kernel, "'");
+  tuning.kernel = KernelKind(found - kernel_names.begin());
+  std::size_t known = 1;
+  for_each_number(tuning, [&](const char* name, auto& value) {
+    if (!fields.contains(name)) return;
+    py::detail::make_caster<decltype(value)> number;
+    detail::require(number.load(fields[name], false), "the tuning's ", name, " has the wrong type");
+    value = number;
+    ++known;
+  });
+  detail::require(known == fields.size(), "the tuning has a field that this version does not know");
+  py::gil_scoped_release released;
+  return target.sampler(tuning, python_signals());
 }
 
 Snapshot freeze(Chain& chain, const Engine& rng) {
@@ -63,6 +95,22 @@ std::pair<Chain, Engine> thaw(const Sampler& sampler, const Snapshot& snapshot) 
   Chain chain = sampler.cold_chain();
   chain.restore({x, memory, counters[0], counters[1], counters[2], counters[3]});
   return {std::move(chain), Engine(engine)};
+}
+
+/// A stored chain as it was or, if its x does not fit this build's standard form, started anew at its p.
+Snapshot adopt(const Sampler& sampler, const Snapshot& stored) {
+  const auto& [x, memory, counters, engine, point] = stored;
+  Chain fresh = sampler.cold_chain();
+  const detail::StandardForm& form = fresh.form();
+  if (x.size() == form.size()) {
+    auto [chain, rng] = thaw(sampler, stored);
+    Vector implied = x;
+    form.set_slacks(implied);
+    if (chain.point() == point && ((implied - x).array().abs() < 1e-9).all()) return freeze(chain, rng);
+  }
+  detail::require(engine != Words{}, "the engine's state is all zeros");
+  fresh.move_to(point);
+  return freeze(fresh, Engine(engine));
 }
 
 /// Chain `first + c` has the stream (seed, first + c), wherever it runs. `starts` has no rows, or one a
@@ -80,16 +128,18 @@ std::vector<Snapshot> start(const Sampler& sampler, std::uint64_t seed, Index fi
   return snapshots;
 }
 
-/// Fills outs[c] from chain c. Calls `progress` now and then with the number of draws made.
+/// Fills draws `begin` to `end` of each chain's share of `out`. Calls `progress` now and then with the number
+/// of draws made.
 std::vector<Snapshot> run(const Sampler& sampler, std::vector<Snapshot> snapshots, const Outmat& outmat,
-                          Index batch_length, Eigen::Ref<RowMatrix> out, Index threads,
-                          const std::function<void(Index)>& progress) {
+                          Index batch_length, Eigen::Ref<RowMatrix> out, Index begin, Index end,
+                          Index threads, const std::function<void(Index)>& progress) {
   const Index count = Index(snapshots.size()), length = out.rows() / count;
   std::atomic<Index> made{0};
   const Interrupt report = python_signals([&] { progress(made); });
   detail::parallel_for(count, threads, report, [&](Index c, const Interrupt& check) {
     auto [chain, rng] = thaw(sampler, snapshots[c]);
-    sampler.run(chain, rng, outmat, out.middleRows(c * length, length), {batch_length, check, &made});
+    auto rows = out.middleRows(c * length + begin, end - begin);
+    sampler.run(chain, rng, outmat, rows, {batch_length, check, &made});
     snapshots[c] = freeze(chain, rng);
   });
   return snapshots;
@@ -126,12 +176,13 @@ void bind_sample(py::module_ module) {
       .def("tuning", plain_tuning)
       .def("thinned", &Sampler::thinned)
       .def("start", start, released)
+      .def("adopt", adopt, released)
       .def("run", run, released)
       .def("trace", trace, released);
   py::class_<ConstrainedDirichlet>(module, "Target", py::module_local())
       .def(py::init(&make_target))
       .def("warm_up", warm_up, released)
-      .def("sampler", rebuild, released);
+      .def("sampler", rebuild);
 }
 
 }  // namespace polyakit::bindings

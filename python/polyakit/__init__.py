@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from ._combine import Combined, CombineWarning, combine, read_cmdstan
 from ._dirichlet import ConstrainedDirichlet, MixingError
+from ._load import load
 from ._native import level
 from ._polytope import InfeasibleError, Polytope
 from ._run import Run
@@ -26,6 +27,7 @@ __all__ = [
     "Run",
     "combine",
     "level",
+    "load",
     "polya_counts",
     "polya_urn",
     "rcompat",

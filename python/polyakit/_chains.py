@@ -1,26 +1,16 @@
-"""Chains as plain data, and the calls that start and advance them."""
+"""Chains and their tuning as plain data."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
+import numpy as np
+
+from ._archive import Arrays, require_sound, stored
 from ._arguments import Floats
 from ._native import core
-
-KERNELS = ("point", "tilt", "circuits", "tableau", "pivot", "billiard", "isotropic")
-
-
-class Tuning(NamedTuple):
-    """What the warm-up chose. With the problem, it fixes the kernel. See `Tuning` in the headers."""
-
-    kernel: int
-    thin: int
-    burn_in: int
-    moves: int
-    looseness: float
-    time: float
-    step: float
+from ._polytope import Polytope
 
 
 class Snapshot(NamedTuple):
@@ -33,24 +23,28 @@ class Snapshot(NamedTuple):
     point: Floats
 
 
-def start_chains(
-    sampler: core.sample.Sampler, seed: int, chains: range, starts: Floats, burn_in: int, threads: int
-) -> list[Snapshot]:
-    """`starts` has a row for each of `chains`, or none to start at the centre."""
-    return [
-        Snapshot(*chain) for chain in sampler.start(seed, chains.start, len(chains), starts, burn_in, threads)
-    ]
+_DTYPES = (np.float64, np.float64, np.uint64, np.uint64, np.float64)
 
 
-def advance_chains(
-    sampler: core.sample.Sampler,
-    chains: Sequence[Snapshot],
-    outmat: Floats,
-    batch_length: int,
-    out: Floats,
-    threads: int,
-    report: Callable[[int], object],
+def chains_to_arrays(chains: Sequence[Snapshot]) -> Arrays:
+    """An array for each field, with a row for each chain."""
+    fields = zip(Snapshot._fields, zip(*chains, strict=True), _DTYPES, strict=True)
+    return {name: np.array(rows, dtype=dtype) for name, rows, dtype in fields}
+
+
+def chains_from_arrays(
+    arrays: Arrays, prefix: str, count: int, polytope: Polytope, sampler: core.sample.Sampler
 ) -> list[Snapshot]:
-    """Fills `out`, of shape (chains, draws, k) and C order. An `outmat` with no rows stands for p itself."""
-    rows = out.reshape(-1, out.shape[-1])
-    return [Snapshot(*chain) for chain in sampler.run(chains, outmat, batch_length, rows, threads, report)]
+    x, memory, counters, engine, point = (
+        stored(arrays, prefix + name, dtype, (count, width))
+        for name, dtype, width in zip(Snapshot._fields, _DTYPES, (None, None, 4, 4, polytope.n), strict=True)
+    )
+    require_sound(count > 0 and np.all(polytope.contains(point, tol=1e-8)), f"{prefix}point")
+    chains = zip(x, memory, counters.tolist(), engine.tolist(), point, strict=True)
+    return [Snapshot(*sampler.adopt(chain)) for chain in chains]
+
+
+def tuning_from_arrays(arrays: Arrays) -> dict[str, Any]:
+    for name in ("kernel", "thin", *arrays):
+        require_sound(name in arrays and arrays[name].ndim == 0, f"tuning_{name}")
+    return {name: array.item() for name, array in arrays.items()}

@@ -7,22 +7,14 @@ from typing import Any, Literal, TypeAlias, get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arguments import (
-    Floats,
-    Seed,
-    finite_floats,
-    floats,
-    require_memory,
-    seed_from,
-    thread_count,
-    whole_number,
-)
-from ._chains import Tuning, start_chains
+from ._archive import Arrays, prefixed
+from ._arguments import Floats, Seed, finite_floats, floats, require_memory, seed_from, whole_number
+from ._files import FilePath
 from ._native import core
 from ._outputs import Outputs
 from ._polytope import Polytope
-from ._progress import Progress
 from ._run import Run, run_chains
+from ._workers import Workers, read_workers
 
 Method: TypeAlias = Literal["auto", "tilt", "hit_and_run", "billiard", "isotropic"]
 _METHODS = get_args(Method)
@@ -74,6 +66,9 @@ class ConstrainedDirichlet:
         self.alpha.flags.writeable = False
         self._target = core.sample.Target(self.alpha, *self.polytope._reduced)
 
+    def _to_arrays(self) -> Arrays:
+        return {"alpha": self.alpha} | prefixed("constraints_", self.polytope._to_arrays())
+
     def __repr__(self) -> str:
         return f"<ConstrainedDirichlet of dimension {self.polytope.dim} in {len(self.alpha)} variables>"
 
@@ -88,8 +83,9 @@ class ConstrainedDirichlet:
         thin: int | None = None,
         start: ArrayLike | None = None,
         rng: Seed = None,
-        workers: int | None = None,
+        workers: Workers = None,
         progress: bool | None = None,
+        checkpoint: FilePath | None = None,
     ) -> Run:
         """Nearly independent draws. A warm-up chooses the kernel, the burn-in and the thinning.
 
@@ -108,10 +104,14 @@ class ConstrainedDirichlet:
         start : array_like of shape (n,) or (chains, n), optional
             Where the burn-in begins. With `thin` given too, there is no burn-in.
         rng : int or numpy.random.Generator, optional
-        workers : int, optional
-            Threads; by default one for each core. The draws do not depend on it.
+        workers : int or concurrent.futures.Executor, optional
+            Threads, by default one for each core; or an executor, which gets a task for each chain.
+            The draws do not depend on it.
         progress : bool, optional
             By default, a bar shows on a terminal or in a notebook once the run has lasted a second.
+        checkpoint : path, optional
+            Keeps the run in this file, and in a folder beside it, as it goes. The same call then goes on
+            from there, and may ask for more draws.
 
         Raises
         ------
@@ -125,18 +125,21 @@ class ConstrainedDirichlet:
         outputs = Outputs.read(outmat, batch_length, len(self.alpha))
         shape = outputs.shape(chains, draws)
         spacing = 0 if thin is None else whole_number(thin, "thin", least=1)
-        starts, threads = self._read_starts(start, chains), thread_count(workers)
-        with Progress(chains * shape[1] * outputs.batch_length, progress) as bar:
-            seed = seed_from(rng)
+        starts, team, seed = self._read_starts(start, chains), read_workers(workers, self), seed_from(rng)
+
+        def begin() -> Run:
+            family = _METHODS.index(method)
             try:
-                sampler = self._target.warm_up(_METHODS.index(method), spacing, outputs.matrix, seed, threads)
+                sampler = self._target.warm_up(family, spacing, outputs.matrix, seed, team.threads)
             except core.sample.MixingError as error:
                 raise MixingError(*error.args) from None
-            burn_in = Tuning(*sampler.tuning()).burn_in
+            burn_in = sampler.tuning()["burn_in"]
             if start is not None:
                 burn_in = 4 * burn_in if thin is None else 0  # A user's start may lie far out.
-            first = start_chains(sampler, seed, range(chains), starts, burn_in, threads)
-            return run_chains(self, sampler, outputs, shape, first, threads, bar)
+            return Run(self, sampler, outputs, team.start(sampler, seed, chains, starts, burn_in))
+
+        request = {"method": method, "thin": spacing, "start": starts, "rng": None if rng is None else seed}
+        return run_chains(self, begin, outputs, shape, team, progress, checkpoint, request)
 
     def _read_starts(self, start: ArrayLike | None, chains: int) -> Floats:
         n = len(self.alpha)

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from ._archive import Arrays, require_sound, stored
 from ._arguments import Floats, finite_floats, require_memory, whole_number
 
 
@@ -31,7 +33,29 @@ class Outputs:
         if matrix.ndim != 2 or matrix.shape[1] != n or len(matrix) == 0:
             raise ValueError(f"outmat must have shape (k, {n}) with k at least 1, not {matrix.shape}")
         labels = list(outmat.index) if hasattr(outmat, "columns") else None
-        return cls(np.ascontiguousarray(matrix), batch_length, labels)
+        matrix = matrix.copy()  # The run outlives the call, and must not change with the caller's array.
+        matrix.flags.writeable = False
+        return cls(matrix, batch_length, labels)
+
+    def to_arrays(self) -> Arrays:
+        arrays = {"outmat": self.matrix, "batch_length": np.array(self.batch_length)}
+        return arrays | {"labels": np.array(json.dumps(self.labels, default=_plain))}
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays, n: int) -> Outputs:
+        matrix = stored(arrays, "outmat", np.float64, (None, n))
+        outputs = cls.read(
+            matrix if len(matrix) else None, stored(arrays, "batch_length", np.int64, ())[()], n
+        )
+        labels = json.loads(stored(arrays, "labels", np.str_, ()).item())
+        if labels is None:
+            return outputs
+        require_sound(isinstance(labels, list) and len(labels) == outputs.width, "labels")
+        return replace(outputs, labels=[_hashable(label) for label in labels])
+
+    @property
+    def width(self) -> int:
+        return len(self.matrix) or self.matrix.shape[1]
 
     @property
     def outmat(self) -> Floats | None:
@@ -39,6 +63,15 @@ class Outputs:
 
     def shape(self, chains: int, draws: Any) -> tuple[int, int, int]:
         """The shape of a run's draws, if memory can hold them."""
-        shape = (chains, whole_number(draws, "draws"), len(self.matrix) or self.matrix.shape[1])
+        shape = (chains, whole_number(draws, "draws"), self.width)
         require_memory(shape, "the draws (record less of each with outmat, or ask for fewer)")
         return shape
+
+
+def _plain(label: Any) -> Any:
+    return label.item() if isinstance(label, np.integer | np.bool_) else str(label)
+
+
+def _hashable(label: Any) -> Any:
+    require_sound(not isinstance(label, dict), "labels")
+    return tuple(map(_hashable, label)) if isinstance(label, list) else label

@@ -6,13 +6,15 @@ import sys
 import time
 from typing import Any
 
+import numpy as np
+
 
 class Progress:
     """`show=None` shows the bar on a terminal or in a notebook, once the job has lasted a second."""
 
     def __init__(self, total: int, show: bool | None) -> None:
-        if show not in (None, True, False):
-            raise TypeError(f"progress must be None, True or False, not {show!r}")
+        if not isinstance(show, bool | np.bool_ | None):
+            raise TypeError(f"progress must be None, True or False, not {type(show).__name__}")
         is_watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
         self._is_wanted = is_watched if show is None else show
         self._due = time.monotonic() + (show is None)
@@ -22,6 +24,11 @@ class Progress:
     def __enter__(self) -> Progress:
         self.report(0)
         return self
+
+    def skip(self, done: int) -> None:
+        """Counts draws that an earlier job made, but not toward the rate."""
+        if self._bar is not None:
+            self._bar.n = self._bar.last_print_n = self._bar.initial = done
 
     def report(self, done: int) -> None:
         if self._bar is not None:

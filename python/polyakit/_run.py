@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ._arguments import Floats, require_memory, thread_count, whole_number
-from ._chains import KERNELS, Snapshot, Tuning, advance_chains
+from ._archive import RUN, Arrays, prefixed, stored, unprefixed, write_archive
+from ._arguments import Floats, require_memory, whole_number
+from ._chains import Snapshot, chains_from_arrays, chains_to_arrays, tuning_from_arrays
+from ._checkpoint import Checkpoint
 from ._draws import summarize, to_arviz
+from ._files import FilePath
 from ._native import core, level
 from ._outputs import Outputs
 from ._progress import Progress
+from ._workers import Team, Threads, Workers, read_workers, rounds
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -32,7 +36,7 @@ class Run:
         p, or ``outmat @ p``; each is the mean of `batch_length` draws.
     posterior : ConstrainedDirichlet
     level : str
-        The instruction set that made the draws.
+        The instruction set that made the draws; if several did, their names joined by "+".
     """
 
     def __init__(
@@ -40,25 +44,52 @@ class Run:
         posterior: ConstrainedDirichlet,
         sampler: core.sample.Sampler,
         outputs: Outputs,
-        draws: Floats,
-        first: Sequence[Snapshot],
-        last: Sequence[Snapshot],
+        chains: Sequence[Snapshot],
     ) -> None:
-        self.posterior, self.draws, self.level = posterior, draws, level
-        self._sampler, self._outputs, self._first, self._last = sampler, outputs, first, last
+        """A run that has no draws yet. Get runs from `ConstrainedDirichlet.sample` or `load`."""
+        self.posterior, self.level = posterior, level
+        self.draws: Floats = np.empty((len(chains), 0, outputs.width))
+        self._sampler, self._outputs, self._first, self._last = sampler, outputs, chains, chains
+
+    def _to_arrays(self) -> Arrays:
+        """All but the problem."""
+        return (
+            {"draws": self.draws, "level": np.array(self.level)}
+            | self._outputs.to_arrays()
+            | prefixed("tuning_", self._sampler.tuning())
+            | prefixed("first_", chains_to_arrays(self._first))
+            | prefixed("last_", chains_to_arrays(self._last))
+        )
+
+    @classmethod
+    def _from_arrays(cls, posterior: ConstrainedDirichlet, arrays: Arrays) -> Run:
+        outputs = Outputs.from_arrays(arrays, len(posterior.alpha))
+        draws = stored(arrays, "draws", np.float64, (None, None, outputs.width))
+        sampler = posterior._target.sampler(tuning_from_arrays(unprefixed("tuning_", arrays)))
+        first, last = (
+            chains_from_arrays(arrays, end, len(draws), posterior.polytope, sampler)
+            for end in ("first_", "last_")
+        )
+        run = cls(posterior, sampler, outputs, first)
+        run.draws, run.level, run._last = draws, stored(arrays, "level", np.str_, ()).item(), last
+        return run
+
+    def __getstate__(self) -> tuple[ConstrainedDirichlet, Arrays, Sequence[Hashable] | None]:
+        return self.posterior, self._to_arrays(), self._outputs.labels
+
+    def __setstate__(self, state: tuple[ConstrainedDirichlet, Arrays, Sequence[Hashable] | None]) -> None:
+        posterior, arrays, labels = state
+        vars(self).update(vars(self._from_arrays(posterior, arrays)))
+        self._outputs = replace(self._outputs, labels=labels)
 
     def __repr__(self) -> str:
         chains, draws, width = self.draws.shape
         return f"<Run of {chains} chains, {draws} draws, {width} outputs: {self.kernel}, thin {self.thin}>"
 
     @property
-    def _tuning(self) -> Tuning:
-        return Tuning(*self._sampler.tuning())
-
-    @property
     def kernel(self) -> str:
         """The kernel that the warm-up chose."""
-        return KERNELS[self._tuning.kernel]
+        return str(self._sampler.tuning()["kernel"])
 
     @property
     def method(self) -> str:
@@ -68,7 +99,7 @@ class Run:
     @property
     def thin(self) -> int:
         """The sweeps of the kernel between two draws."""
-        return self._tuning.thin
+        return int(self._sampler.tuning()["thin"])
 
     @property
     def batch_length(self) -> int:
@@ -114,21 +145,28 @@ class Run:
         outmat: Any = ...,
         batch_length: int | None = None,
         thin: int | None = None,
-        workers: int | None = None,
+        workers: Workers = None,
         progress: bool | None = None,
+        checkpoint: FilePath | None = None,
     ) -> Run:
         """A Run of the next draws, bit for bit as if this one had gone on. This one does not change.
 
         `outmat`, `batch_length` and `thin` stay as they were unless given; ``outmat=None`` records p.
+        The rest are as for `ConstrainedDirichlet.sample`.
         """
         length = self.batch_length if batch_length is None else batch_length
         outputs = Outputs.read(None if outmat is ... else outmat, length, len(self.posterior.alpha))
         if outmat is ...:
             outputs = replace(self._outputs, batch_length=outputs.batch_length)
         sampler = self._sampler.thinned(self.thin if thin is None else whole_number(thin, "thin", least=1))
-        shape = outputs.shape(len(self._last), draws)
-        with Progress(shape[0] * shape[1] * outputs.batch_length, progress) as bar:
-            return run_chains(self.posterior, sampler, outputs, shape, self._last, thread_count(workers), bar)
+        shape, team = outputs.shape(len(self._last), draws), read_workers(workers, self.posterior)
+        run = Run(self.posterior, sampler, outputs, self._last)
+        request = {"thin": run.thin, "run to resume": self.engines}
+        return run_chains(self.posterior, lambda: run, outputs, shape, team, progress, checkpoint, request)
+
+    def save(self, path: FilePath) -> None:
+        """Writes the problem, the draws and the chains to one ``.npz`` file, whole or not at all."""
+        write_archive(path, RUN, self.posterior._to_arrays() | self._to_arrays())
 
     def summary(self) -> pd.DataFrame:
         """A row for each output: mean, sd, quantiles, the mean's Monte Carlo error, ESS and R-hat."""
@@ -158,13 +196,45 @@ class Run:
 
 def run_chains(
     posterior: ConstrainedDirichlet,
-    sampler: core.sample.Sampler,
+    begin: Callable[[], Run],
     outputs: Outputs,
     shape: tuple[int, int, int],
-    chains: Sequence[Snapshot],
-    threads: int,
-    bar: Progress,
+    team: Team,
+    progress: bool | None,
+    path: FilePath | None,
+    request: dict[str, Any],
 ) -> Run:
-    draws = np.empty(shape)
-    last = advance_chains(sampler, chains, outputs.matrix, outputs.batch_length, draws, threads, bar.report)
-    return Run(posterior, sampler, outputs, draws, chains, last)
+    """Gives the empty run from `begin` its draws. `request` holds the other arguments that fix them."""
+    draws, (chains, length, _) = np.empty(shape), shape
+    weight = chains * outputs.batch_length
+    bar = Progress(weight * length, progress)
+
+    def advance(run: Run, span: range) -> None:
+        def report(made: int) -> None:
+            bar.report(weight * span.start + made)
+
+        run._last, levels = team.advance(run._sampler, run._last, outputs, draws, span, report)
+        run.level = "+".join(sorted(levels.union(run.level.split("+") if span.start else ())))
+        run.draws = draws[:, : span.stop]
+
+    if path is None:
+        with bar:
+            run = begin()
+            for span in [range(length)] if isinstance(team, Threads) else rounds(0, shape):
+                advance(run, span)
+    else:
+        problem = posterior._to_arrays()
+        recorded = {"outmat": outputs.matrix, "batch_length": outputs.batch_length}
+        with Checkpoint(path, {"problem": problem, "chains": chains} | recorded | request) as checkpoint, bar:
+            if arrays := checkpoint.read(draws):
+                run = Run._from_arrays(posterior, arrays)
+                run._outputs = outputs
+                bar.skip(weight * run.draws.shape[1])
+            else:
+                run = begin()
+                checkpoint.begin(problem | run._to_arrays())
+            for span in rounds(run.draws.shape[1], shape):
+                advance(run, span)
+                checkpoint.add(draws[:, span.start : span.stop], run._last, run.level)
+    run.draws = draws
+    return run

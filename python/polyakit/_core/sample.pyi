@@ -4,7 +4,7 @@ from typing import Any, TypeAlias
 from .._arguments import Floats
 
 _Snapshot: TypeAlias = tuple[Floats, Floats, Sequence[int], Sequence[int], Floats]
-_Tuning: TypeAlias = tuple[int, int, int, int, float, float, float]
+_Tuning: TypeAlias = dict[str, Any]
 
 class MixingError(Exception): ...
 
@@ -16,12 +16,15 @@ class Sampler:
     def start(
         self, seed: int, first: int, count: int, starts: Floats, burn_in: int, threads: int, /
     ) -> list[_Snapshot]: ...
+    def adopt(self, stored: _Snapshot, /) -> _Snapshot: ...
     def run(
         self,
         snapshots: Sequence[_Snapshot],
         outmat: Floats,
         batch_length: int,
         out: Floats,
+        begin: int,
+        end: int,
         threads: int,
         progress: Callable[[int], object],
         /,

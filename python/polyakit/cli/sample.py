@@ -9,20 +9,24 @@ The problem is a JSON or TOML file. Only alpha is needed; p >= 0 and sum(p) = 1 
    "outmat": [[1, 2, 3]], "names": ["mean"]} record outmat p in place of p; name the outputs
 
   polyakit sample problem.json --draws 1000 --seed 1 --out run.npz
+  mpiexec -n 65 polyakit sample problem.json --chains 64 --mpi --checkpoint job.npz --out run.npz
 """
 
 from __future__ import annotations
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
 import numpy as np
 
 from .._arguments import whole_number
 from .._dirichlet import ConstrainedDirichlet, Method
 from .._draws import summarize
-from .._files import whole_file, write_csv
+from .._files import check_outputs, whole_file, write_csv
+from .._outputs import Outputs
+from .._workers import Workers
 from ._output import add_common_options, check_files, print_table, save_plot
 from ._problem import read_problem
 
@@ -34,35 +38,57 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--method", choices=get_args(Method), default="auto", help="default: auto")
     parser.add_argument("--thin", type=int, metavar="N", help="sweeps a draw (default: the warm-up's choice)")
     parser.add_argument("--batch-length", type=int, default=1, metavar="N", help="record means of N draws")
-    add_common_options(parser, out="save the draws: .npz, .npy or .csv")
+    parser.add_argument(
+        "--checkpoint", type=Path, metavar="FILE", help="keep the run here as it goes, and go on from it"
+    )
+    parser.add_argument("--mpi", action="store_true", help="rank 0 hands the chains to the other MPI ranks")
+    add_common_options(parser, out="save the run (.npz, for polyakit.load) or its draws (.npy, .csv)")
 
 
 def run(options: argparse.Namespace) -> None:
+    if not options.mpi:
+        return _sample(options, options.workers)
+    if options.workers is not None:
+        raise ValueError("--workers counts threads, and does not go with --mpi")
+    try:
+        from mpi4py.futures import MPICommExecutor
+    except ModuleNotFoundError:
+        raise ValueError("--mpi needs the package mpi4py") from None
+    executor: Any  # None on every rank but 0, after it has served.
+    with MPICommExecutor() as executor:
+        if executor is not None:
+            _sample(options, executor)
+
+
+def _sample(options: argparse.Namespace, workers: Workers) -> None:
     import pandas as pd
 
     check_files(options, [options.problem], out=(".npz", ".csv", ".npy"))
+    check_outputs([options.out, options.plot, options.checkpoint], [options.problem])
     problem = read_problem(options.problem)
     outmat, names = problem.pop("outmat", None), problem.pop("names", None)
-    warmed_up = ConstrainedDirichlet(**problem).sample(
-        0,
+    posterior = ConstrainedDirichlet(**problem)
+    width = Outputs.read(outmat, 1, len(posterior.alpha)).width
+    are_strings = isinstance(names, list) and all(isinstance(name, str) for name in names)
+    if names is not None and not (are_strings and len(names) == width):
+        raise ValueError(f"names must be a list of {width} strings, one for each output")
+    result = posterior.sample(
+        whole_number(options.draws, "draws", least=1),
         chains=options.chains,
         outmat=outmat,
         batch_length=options.batch_length,
         method=options.method,
         thin=options.thin,
         rng=options.seed,
-        workers=options.workers,
+        workers=workers,
+        checkpoint=options.checkpoint,
     )
-    width = warmed_up.draws.shape[-1]
-    names = list(warmed_up.names) if names is None else names
-    if not (isinstance(names, list) and len(names) == width and all(isinstance(name, str) for name in names)):
-        raise ValueError(f"names must be a list of {width} strings, one for each output")
-    result = warmed_up.resume(whole_number(options.draws, "draws", least=1), workers=options.workers)
+    result._outputs = replace(result._outputs, labels=names)
+    names = list(result.names)
 
     ending = options.out and options.out.suffix.lower()
     if ending == ".npz":
-        with whole_file(options.out) as file:
-            np.savez(file, draws=result.draws)
+        result.save(options.out)
     elif ending == ".npy":
         with whole_file(options.out) as file:
             np.save(file, result.draws)
