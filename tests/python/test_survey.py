@@ -91,7 +91,8 @@ def test_a_narrow_range_acts_as_an_equality_and_a_wide_one_as_nothing(options):
     assert se(x=(centre - 0.001, centre + 0.001)) == pytest.approx(se(x=centre), rel=0.08)
     assert se(x=(centre - 0.9, centre + 0.9)) == pytest.approx(se(), rel=0.1)
     known = posterior(frame, **DESIGN, **options, known_means={"x": (centre - 0.02, centre + 0.02)}).mean("x")
-    assert known.se == pytest.approx(0.04 / np.sqrt(12), rel=0.08)
+    assert known.draws.std() == pytest.approx(0.04 / np.sqrt(12), rel=0.08)
+    assert known.interval(0.999) == (centre - 0.02, centre + 0.02)
 
 
 @pytest.mark.parametrize("shape", [{}, {"strata": 20, "clusters": 2}])
@@ -115,6 +116,25 @@ def test_the_weights_are_positive_and_meet_every_fact(shape):
     assert weighted_mean(weights, frame.x <= median) == pytest.approx(0.5)
     assert weighted_mean(weights, frame.x) < frame.x.mean() + 0.1
     assert 0.99 < weighted_mean(weights, frame.r) < 1.01
+
+
+def test_standard_errors_match_the_errors_when_facts_are_many():
+    rng = np.random.default_rng(0)
+    squares = []
+    for _ in range(120):
+        frame = pd.DataFrame(rng.normal(size=(30, 7)), columns=list("yabcdef"))
+        post = posterior(
+            frame, known_means=dict.fromkeys("abcdef", 0), draws=101, method="tilt", thin=2, rng=rng
+        )
+        estimate = post.mean("y")
+        assert post.replicate_weights().attrs["scale"] == pytest.approx(
+            estimate.se**2 / estimate.draws.var(ddof=1)
+        )
+        # Given the weights, the error's variance is known.
+        squares.append([(post.weights**2).sum() / 30**2, estimate.se**2, estimate.draws.var()])
+    true, claimed, uncorrected = np.mean(squares, axis=0)
+    assert claimed == pytest.approx(true, rel=0.1)
+    assert uncorrected < 0.75 * true
 
 
 def test_a_known_median_on_a_coarse_scale_only_brackets_the_share():

@@ -33,6 +33,7 @@ class Estimate:
     df: float
     """The degrees of freedom of the interval."""
     _widening: float = 1.0
+    """`se` over the standard deviation of the draws: above 1 where facts were fitted to few units."""
     _chains: int = 1
     _limits: tuple[float, float] = (-np.inf, np.inf)
 

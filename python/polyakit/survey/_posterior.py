@@ -15,8 +15,9 @@ from .._dirichlet import Method
 from ._columns import Rows
 from ._design import Design, Lonely, Population, read_design
 from ._estimate import Estimate
-from ._facts import Known, read_facts
+from ._facts import Fact, Known, read_facts
 from ._model import build_model
+from ._small_sample import SmallSample
 from ._statistics import Statistics
 
 
@@ -35,6 +36,7 @@ def posterior(
     lonely: Lonely = "error",
     concentration: float | None = None,
     draws: int = 2000,
+    chains: int | None = None,
     method: Method = "auto",
     thin: int | None = None,
     rng: Seed = None,
@@ -65,6 +67,8 @@ def posterior(
         1 gives the plain constrained Polya posterior, with no correction of any kind.
     draws : int
         The number of populations, over all chains. Each takes 8 bytes a unit.
+    chains : int, optional
+        It must divide `draws`. By default 4, or else 2 or 1.
     method, thin, rng, workers, progress
         As for `ConstrainedDirichlet.sample`.
 
@@ -74,6 +78,9 @@ def posterior(
         If no positive weights on the sample meet the facts.
     """
     draws = whole_number(draws, "draws", least=2)
+    chains = math.gcd(draws, 4) if chains is None else whole_number(chains, "chains", least=1)
+    if draws % chains:
+        raise ValueError(f"chains ({chains}) must divide draws ({draws})")
     if concentration is not None:
         given = floats(concentration, "concentration")
         if given.ndim or not 0 < given < np.inf:
@@ -83,13 +90,12 @@ def posterior(
     facts = read_facts(design, known_means, known_totals, known_shares, known_quantiles)
     require_memory((draws, max(design.units, 1)), "the draws of the weights")
     if design.units == 0:
-        return Posterior(design, np.ones((1, draws, 1)), 1.0, None, 0)
+        return Posterior(design, np.ones((1, draws, 1)), 1.0, None, [])
     model = build_model(design, facts, weight_bounds, concentration)
-    chains = math.gcd(draws, 4)
     run = model.dirichlet.sample(
         draws // chains, chains=chains, method=method, thin=thin, rng=rng, workers=workers, progress=progress
     )
-    return Posterior(design, run.draws, model.stretch, None if concentration else model.freedom, len(facts))
+    return Posterior(design, run.draws, model.stretch, None if concentration else model.freedom, facts)
 
 
 class Posterior(Statistics):
@@ -100,18 +106,18 @@ class Posterior(Statistics):
     """
 
     def __init__(
-        self, design: Design, draws: Floats, stretch: float, freedom: float | None, facts: int
+        self, design: Design, draws: Floats, stretch: float, freedom: float | None, facts: list[Fact]
     ) -> None:
         self._chains, length, variables = draws.shape
-        super().__init__(design, self._chains * length)
+        super().__init__(design, facts, self._chains * length)
         self._shares_of_units = draws.reshape(-1, variables)
-        self._stretch, self._freedom, self._facts = stretch, freedom, facts
+        self._stretch, self._freedom = stretch, freedom
 
     def __repr__(self) -> str:
         design = self._design
         return (
             f"<survey posterior: {len(design.frame)} rows, {design.units} sampled units in "
-            f"{design.sizes.size} strata, {self._facts} known facts, {self._draws} draws>"
+            f"{design.sizes.size} strata, {len(self._facts)} known facts, {self._draws} draws>"
         )
 
     @property
@@ -123,8 +129,9 @@ class Posterior(Statistics):
     def replicate_weights(self, count: int | None = None) -> pd.DataFrame:
         """Bootstrap-like weights for other software: a column for each of `count` draws, by default 500.
 
-        A statistic's variance over the columns is its squared standard error. With strata of under five
-        units, or with `weight_bounds`, that takes some negative weights.
+        A statistic's variance over the columns, times `attrs["scale"]`, is its squared standard error.
+        The scale is 1 without known facts, and near 1 unless they are many for the sample's size.
+        With strata of under five units, or with `weight_bounds`, some weights are negative.
         """
         count = (
             min(500, self._draws)
@@ -138,12 +145,18 @@ class Posterior(Statistics):
             weights *= self._stretch
             weights -= (self._stretch - 1) * self._mean_weights
         names = [f"replicate_{number}" for number in range(1, count + 1)]
-        return pd.DataFrame(weights.T, index=frame.index, columns=names, copy=False)
+        table = pd.DataFrame(weights.T, index=frame.index, columns=names, copy=False)
+        table.attrs["scale"] = self._correction(np.arange(len(frame)))[0]
+        return table
+
+    @cached_property
+    def _mean_shares(self) -> Floats:
+        means: Floats = self._shares_of_units.mean(axis=0)
+        return means
 
     @cached_property
     def _mean_weights(self) -> Floats:
-        rows = np.arange(len(self._design.frame))
-        return self._to_weights(self._shares_of_units.mean(axis=0), rows)
+        return self._to_weights(self._mean_shares, np.arange(len(self._design.frame)))
 
     def _weights(self, draws: slice, rows: Rows) -> Floats:
         return self._to_weights(self._shares_of_units[draws], rows)
@@ -181,15 +194,21 @@ class Posterior(Statistics):
         return self._about(value, name, value + self._stretch * (draws - value), rows)
 
     def _about(self, value: float, name: str, draws: Floats, rows: Rows) -> Estimate:
-        se = float((draws - value).std(ddof=1))
-        sampled = self._design.unit[rows]
-        units = pd.unique(sampled[sampled >= 0]).size
-        if self._freedom is None or units == 0:
-            return Estimate(name, value, se, draws, np.inf, 1.0, self._chains)
-        df = min(self._freedom, units - 1)
-        if df < 0.5:
-            return Estimate(name, value, np.nan, draws, 0, 1.0, self._chains)
-        # Residuals are smaller than errors by what was fitted to them: the facts, and a domain's own mean.
-        design = self._design
-        inflation = design.freedom / self._freedom * units / (units - 1) * (1 - 1 / design.units)
-        return Estimate(name, value, se, draws, df, math.sqrt(inflation), self._chains)
+        factor, df = self._correction(rows)
+        se = float((draws - value).std(ddof=1)) * math.sqrt(factor)
+        return Estimate(name, value, se, draws, df, math.sqrt(factor), self._chains)
+
+    def _correction(self, rows: Rows) -> tuple[float, float]:
+        return self._small_sample.correction(rows) if self._small_sample else (1.0, np.inf)
+
+    @cached_property
+    def _small_sample(self) -> SmallSample | None:
+        if self._freedom is None:
+            return None
+        if not self._facts:
+            return SmallSample.of_design(self._design)
+        shares, count = self._shares_of_units[:, : self._design.units], self._shares_of_units.shape[1]
+        means = count * self._mean_shares[: self._design.units]
+        squares = count**2 * np.einsum("ij,ij->j", shares, shares) / self._draws
+        variances = (squares - means**2) * self._stretch**2 * self._draws / (self._draws - 1)
+        return SmallSample.of_draws(self._design, means, variances, self._freedom)

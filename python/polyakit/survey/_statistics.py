@@ -5,7 +5,6 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import replace
-from functools import partial
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -18,7 +17,7 @@ from .._tables import categories, find_column
 from ._columns import Rows, find_category, measurements, refuse_missing
 from ._design import Design
 from ._estimate import Estimate, Estimates
-from ._facts import read_level
+from ._facts import Fact, read_level
 
 By: TypeAlias = Hashable | list[Hashable]
 Missing: TypeAlias = Literal["error", "drop"]
@@ -35,8 +34,8 @@ class Statistics(ABC):
     that has a value.
     """
 
-    def __init__(self, design: Design, draws: int) -> None:
-        self._design, self._draws = design, draws
+    def __init__(self, design: Design, facts: list[Fact], draws: int) -> None:
+        self._design, self._facts, self._draws = design, facts, draws
 
     @abstractmethod
     def _weights(self, draws: slice, rows: Rows) -> Floats:
@@ -51,7 +50,7 @@ class Statistics(ABC):
         values = measurements(self._design.frame, column)
 
         def compute(name: str, rows: Rows) -> Results:
-            return {(): self._mean(name, values[rows], rows)}
+            return {(): self._mean(name, values[rows], rows, self._counts(rows))}
 
         return self._by_domain(f"mean of {column}", compute, {column: np.isnan(values)}, by, missing)
 
@@ -61,7 +60,8 @@ class Statistics(ABC):
         values = measurements(self._design.frame, column)
 
         def compute(name: str, rows: Rows) -> Results:
-            return {(): self._estimate(name, self._sums(values[rows], rows), rows)}
+            estimate = self._estimate(name, self._sums(values[rows], rows), rows)
+            return {(): self._limited(estimate, values[rows], is_total=True)}
 
         return self._by_domain(f"total of {column}", compute, {column: np.isnan(values)}, by, missing)
 
@@ -96,15 +96,11 @@ class Statistics(ABC):
                 raise ValueError(f"no row of {column!r} is {category!r}; {suggestion(category, labels)}")
 
         def compute(name: str, rows: Rows) -> Results:
-            count = self._sums(np.ones(rows.size), rows)
-            results = {}
-            for key, code in wanted.items():
-                inside = rows[codes[rows] == code]
-                share = self._estimate(
-                    _named(name, key), self._sums(np.ones(inside.size), inside) / count, rows
-                )
-                results[key] = replace(share, _limits=(0, 1))
-            return results
+            counts, chosen = self._counts(rows), codes[rows]
+            return {
+                key: self._mean(_named(name, key), (chosen == code).astype(np.float64), rows, counts)
+                for key, code in wanted.items()
+            }
 
         name = f"proportion of {column}" + ("" if category is None else f" = {category}")
         return self._by_domain(name, compute, {column: codes < 0}, by, missing, key_name=column)
@@ -149,12 +145,22 @@ class Statistics(ABC):
 
         return self._by_domain(getattr(function, "__name__", "function"), compute, {}, by, missing)
 
-    def _mean(self, name: str, values: Floats, rows: Rows) -> Estimate:
-        origin = values[0]  # So that a constant comes out exactly.
-        sums = partial(self._sums, rows=rows)
-        estimate = self._estimate(name, origin + sums(values - origin) / sums(np.ones(rows.size)), rows)
-        is_share = bool(((values == 0) | (values == 1)).all())
-        return replace(estimate, _limits=(0, 1)) if is_share else estimate
+    def _mean(self, name: str, values: Floats, rows: Rows, counts: Floats) -> Estimate:
+        origin = values.min()  # So that a constant comes out exactly.
+        estimate = self._estimate(name, origin + self._sums(values - origin, rows) / counts, rows)
+        return self._limited(estimate, values, is_total=False)
+
+    def _limited(self, estimate: Estimate, values: Floats, *, is_total: bool) -> Estimate:
+        """Keeps a widened interval to the values that are possible."""
+        is_share = not is_total and ((values == 0) | (values == 1)).all()
+        low, high = (0.0, 1.0) if is_share else (-np.inf, np.inf)
+        for fact in self._facts:
+            if fact.is_total == is_total and np.array_equal(fact.values[self._design.weights > 0], values):
+                low, high = max(low, fact.low), min(high, fact.high)
+        return replace(estimate, _limits=(low, high))
+
+    def _counts(self, rows: Rows) -> Floats:
+        return self._sums(np.ones(rows.size), rows)
 
     def _blocks(self, rows: Rows) -> Iterator[Floats]:
         """The rows' weights, for a few draws at a time."""

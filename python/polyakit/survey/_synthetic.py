@@ -90,7 +90,7 @@ class SyntheticPopulations(Statistics):
 
     def __init__(self, design: Design, counts: NDArray[np.int64], scales: Floats) -> None:
         replicates, urns, _ = counts.shape
-        super().__init__(design, replicates * urns)
+        super().__init__(design, [], replicates * urns)
         self.counts = counts
         self._scales = np.repeat(
             scales, urns
