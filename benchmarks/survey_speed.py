@@ -1,6 +1,7 @@
 """The time and peak memory of a survey estimate from Python and from the command line, on every core.
 
-The limit is the time that NumPy takes on one thread for as many unconstrained Dirichlet draws.
+The limit is the time that NumPy takes on one thread for as many unconstrained Dirichlet draws, with an
+alpha just under 1 as the design gives.
 """
 
 from __future__ import annotations

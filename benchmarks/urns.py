@@ -35,17 +35,18 @@ def urn_row(n, k, weighted):
 
     urn = seconds(lambda: pk.polya_urn(values, k, weights if weighted else None, rng=rng))
     counts = seconds(lambda: pk.polya_counts(weights, k, rng=rng))
-    return (
-        f"| {n:,} | {k:,} | {'uneven' if weighted else '1'} | {1e3 * urn:.3g} | {seconds(numpy_urn) / urn:.1f} "
-        f"| {1e3 * counts:.3g} | {seconds(numpy_counts) / counts:.1f} |"
-    )
+    cells = [f"{n:,}", f"{k:,}", "uneven" if weighted else "1"]
+    for ours, theirs in [(urn, seconds(numpy_urn)), (counts, seconds(numpy_counts))]:
+        cells += [f"{1e3 * ours:.3g}", f"{theirs / ours:.1f}"]
+    return f"| {' | '.join(cells)} |"
 
 
 def in_r(expression):
     """The value of an R expression as a matrix, and the seconds it took; None without R's polyapost."""
     script = f"""library(polyapost); set.seed(1); x <- 1:10; A1 <- rbind(rep(1, 6), 1:6); p <- rep(1 / 6, 6)
         A2 <- rbind(c(2, 5, 7, 1, 10, 8), -diag(6)); b1 <- c(1, 3.5); b2 <- c(6, rep(0, 6))
-        cat(system.time(value <- {expression})[[3]], "\\n"); write.table(value, row.names = F, col.names = F)"""
+        cat(system.time(value <- {expression})[[3]], "\\n")
+        write.table(value, row.names = F, col.names = F)"""
     if not shutil.which("Rscript"):
         return None
     done = subprocess.run(["Rscript", "-"], input=script, capture_output=True, text=True)
@@ -70,7 +71,7 @@ def compare_with_r():
     b1, b2 = [1, 3.5], [6, *np.zeros(6)]
     examples = {
         "hitrun": (
-            "hitrun(rep(2.3, 10), rbind(as.numeric(x <= 5.5)), 0.5, rbind(x), 5.5, nbatch = 1e4, nspac = 50)$batch",
+            "hitrun(rep(2.3, 10), rbind(as.numeric(x <= 5.5)), 0.5, rbind(x), 5.5, 1e4, nspac = 50)$batch",
             lambda: rcompat.hitrun([2.3] * 10, [x <= 5.5], 0.5, [x], 5.5, nbatch=1e5, rng=1).batch,
         ),
         "constrppmn": (
