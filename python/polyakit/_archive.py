@@ -85,19 +85,23 @@ def read_archive(path: Path, *kinds: str) -> tuple[str, Arrays]:
 def _read_arrays(file: BinaryIO, names: list[str]) -> Arrays:
     from zipfile import ZipFile
 
+    with _as_damage():
+        archive = ZipFile(file)
+    members = {member.filename.removesuffix(".npy"): member for member in archive.infolist()}
+    wanted = {name: members[name] for name in names if name in members}
+    require_memory((sum(member.file_size for member in wanted.values()),), "the file", itemsize=1)
     arrays = {}
+    for name, member in wanted.items():
+        with _as_damage(), archive.open(member) as data:
+            arrays[name] = np.lib.format.read_array(data, allow_pickle=False)
+            # Reaching the end is what tests the checksum.
+            require_sound(not data.read(1) and arrays[name].itemsize > 0, name)
+    return arrays
+
+
+@contextmanager
+def _as_damage() -> Iterator[None]:
     try:
-        with ZipFile(file) as archive:
-            members = {member.filename.removesuffix(".npy"): member for member in archive.infolist()}
-            wanted = {name: members[name] for name in names if name in members}
-            require_memory((sum(member.file_size for member in wanted.values()),), "the file", itemsize=1)
-            for name, member in wanted.items():
-                with archive.open(member) as data:
-                    arrays[name] = array = np.lib.format.read_array(data, allow_pickle=False)
-                    # Reaching the end is what tests the checksum.
-                    require_sound(not data.read(1) and array.itemsize > 0, name)
-    except MemoryError:
-        raise
+        yield
     except Exception as error:  # zipfile and NumPy raise a dozen kinds.
         raise ValueError(f"it is cut short, damaged or not a polyakit file ({error})") from None
-    return arrays

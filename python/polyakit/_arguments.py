@@ -37,6 +37,7 @@ def floats(value: ArrayLike, name: str) -> Floats:
         array = np.asarray(value)
         if array.dtype.kind in "cmM":
             raise TypeError(f"its dtype is {array.dtype}")
+        require_memory(array.shape, name)  # A broadcast array may be far larger than its memory.
         return array.astype(np.float64, copy=False)
     except (TypeError, ValueError, OverflowError) as error:
         kind = TypeError if isinstance(error, TypeError) else ValueError

@@ -148,7 +148,8 @@ class ConstrainedDirichlet:
         points = finite_floats(start, "start")
         if points.shape not in ((n,), (chains, n)):
             raise ValueError(f"start must have shape ({n},) or ({chains}, {n}), not {points.shape}")
-        if not np.all(inside := self.polytope.contains(points)):
+        is_single = getattr(start, "dtype", None) == np.float32
+        if not np.all(inside := self.polytope.contains(points, tol=1e-6 if is_single else None)):
             raise ValueError(
                 f"start{f'[{np.argmin(inside)}]' if points.ndim == 2 else ''} lies outside the set"
             )

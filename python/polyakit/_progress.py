@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-import time
+from time import monotonic
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ class Progress:
             raise TypeError(f"progress must be None, True or False, not {type(show).__name__}")
         is_watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
         self._is_wanted = is_watched if show is None else show
-        self._due = time.monotonic() + (show is None)
+        self._due = monotonic() + (show is None)
         self._total = total
         self._bar: Any = None
 
@@ -33,13 +33,13 @@ class Progress:
     def report(self, done: int) -> None:
         if self._bar is not None:
             self._bar.update(done - self._bar.n)
-        elif self._is_wanted and time.monotonic() >= self._due:
+        elif self._is_wanted and monotonic() >= self._due:
             from tqdm.auto import tqdm
 
             self._bar = tqdm(total=self._total, initial=done, unit=" draws", unit_scale=True)
 
     def __exit__(self, failure: type[BaseException] | None, *details: object) -> None:
+        if failure is None:
+            self.report(self._total)
         if self._bar is not None:
-            if failure is None:
-                self.report(self._total)
             self._bar.close()
