@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import unicodedata
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
@@ -16,7 +17,7 @@ def listing(items: Iterable[Any], most: int = 8) -> str:
 
 def plain_name(name: Hashable) -> str:
     """A name without what typing varies: letter case, and spaces or underscores between words."""
-    return " ".join(str(name).replace("_", " ").casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", str(name)).replace("_", " ").casefold().split())
 
 
 def matches(name: Hashable, names: Sequence[Hashable]) -> list[int]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import glob
 import os
 import re
+import unicodedata
 from collections.abc import Hashable
 from pathlib import Path
 from typing import Any
@@ -49,7 +50,9 @@ def read_table(path: str | os.PathLike[str]) -> pd.DataFrame:
                 )
     except (duckdb.Error, UnicodeError) as error:
         cause = " ".join(str(error).split("\n\n")[0].splitlines()[:3])[:300]
-        raise ValueError(f"{path} is not a table in Parquet or UTF-8 text: {cause}") from None
+        raise ValueError(
+            f"{path} is not Parquet, or a UTF-8 table with one kind of line end: {cause}"
+        ) from None
     if table.empty:
         raise ValueError(f"{path} has no rows of data")
     return table.set_axis(pd.RangeIndex(1, len(table) + 1))
@@ -82,7 +85,8 @@ def find_column(frame: pd.DataFrame, name: Hashable) -> Hashable:
     if len(found) > 1:
         raise ValueError(f"{name!r} could mean any of the columns {listing(found)}; rename one")
     if not found and len(labels) == 1 and re.search(r"[,;|\t]", str(labels[0])):
-        raise ValueError(f"no column is named {name!r}: the table's rows differ in their numbers of cells")
+        cause = "the table's lines differ in their numbers of cells, as a footnote or a line of spaces would"
+        raise ValueError(f"no column is named {name!r}: {cause}")
     if not found:
         raise ValueError(f"no column is named {name!r}; {suggestion(name, labels)}")
     return found[0]
@@ -94,7 +98,10 @@ def categories(frame: pd.DataFrame, label: Hashable) -> tuple[NDArray[np.intp], 
         codes, values = pd.factorize(frame[label], sort=isinstance(frame[label].dtype, pd.CategoricalDtype))
     except TypeError:
         raise TypeError(f"column {label!r} holds lists or the like, not categories") from None
-    stripped = [value.strip() if isinstance(value, str) else value for value in values.tolist()]
+    stripped = [
+        unicodedata.normalize("NFC", value.strip()) if isinstance(value, str) else value
+        for value in values.tolist()
+    ]
     kept = [value for value in dict.fromkeys(stripped) if value != ""]
     if not isinstance(frame[label].dtype, pd.CategoricalDtype):
         kept.sort(key=_natural_order)
@@ -128,7 +135,7 @@ def numbers(frame: pd.DataFrame, label: Hashable) -> Floats:
     marks = [mark for mark in fits if fits[mark].all()]
     if not marks:
         wrong = ~max(fits.values(), key=np.sum)[codes]
-        where = f"{listing(dict.fromkeys(cells[wrong]), 3)} in {name_rows(frame, wrong)}"
+        where = f"{listing(dict.fromkeys(map(str, cells[wrong])), 3)} in {name_rows(frame, wrong)}"
         raise ValueError(f"column {label!r} must hold numbers, written in one way, but has {where}")
     marked = next((text for text in texts if "." in text or "," in text), None)
     mark = _settle_mark(frame, label, marked) if len(marks) == 2 and marked else marks[0]

@@ -144,6 +144,13 @@ def test_a_known_median_on_a_coarse_scale_only_brackets_the_share():
     assert set(post.quantile("x", 0.5).draws) == {2}
 
 
+def test_a_category_spelt_two_ways_is_merged_or_refused():
+    post = posterior({"g": ["\u00e9", "e\u0301 ", "b", "b"]}, known_shares={"g": {"\u00c9": 0.6}}, rng=1)
+    assert post.proportion("g").value.tolist() == pytest.approx([0.4, 0.6])
+    with pytest.raises(ValueError, match="both 'east', 'EAST'"):
+        posterior({"g": ["east", "EAST", "west", "west"]}, known_shares={"g": {"east": 0.6}})
+
+
 def test_rounded_shares_of_every_category_are_accepted():
     post = posterior(SAMPLE, **DESIGN, known_shares={"g": {"a": 0.333, "b": 0.333, "c": 0.333, "d": 0}})
     np.testing.assert_allclose(post.proportion("g").value, 1 / 3)
@@ -188,6 +195,23 @@ def test_a_domain_of_one_unit_claims_no_precision():
     frame = pd.DataFrame({"y": [1, 2, 3, 9], "g": list("aaab")})
     alone = posterior(frame, rng=1).mean("y", by="g")["b"]
     np.testing.assert_equal([alone.value, alone.se, *alone.interval()], [9, np.nan, np.nan, np.nan])
+
+
+def test_a_share_that_was_never_seen_is_not_certain():
+    frame = pd.DataFrame({"g": np.repeat(["a", "b"], 20), "ill": np.arange(40) < 3})
+    bound = stats.binomtest(0, 20).proportion_ci().high
+    assert posterior(frame, rng=1).proportion("ill", by="g")["b"].interval() == pytest.approx((0, bound))
+    assert posterior(frame, population=40).proportion("ill", by="g")["b"].interval() == (0, 0)
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_units_do_not_matter(unit):
+    def estimate(unit):
+        frame = SAMPLE.assign(x=SAMPLE.x * unit, y=SAMPLE.y * unit, w=SAMPLE.w / unit)
+        result = posterior(frame, **DESIGN, known_means={"x": (0.1 * unit, 0.2 * unit)}, draws=4000).mean("y")
+        return result.value / unit, result.se / unit
+
+    assert estimate(unit) == pytest.approx(estimate(1), abs=0.015)
 
 
 def test_results_repeat_pickle_and_ignore_later_edits():
@@ -281,6 +305,7 @@ GAPPY = SAMPLE.assign(gap=SAMPLE.w.mask(SAMPLE.index.isin([4, 9])), twin=SAMPLE.
         ),
         ({"known_means": {"x": 1.2}, "weight_bounds": (0.9, 1.1)}, pk.InfeasibleError, "and weight_bounds"),
         ({"known_shares": {"g": {"a": 35}}}, ValueError, "from 0 to 1"),
+        ({"known_shares": {"g": None}}, TypeError, "shares of 'g' must be a mapping"),
         ({"known_shares": {"g": 0.5}}, TypeError, "shares of 'g' must be a mapping"),
         ({"known_shares": {"g": {"a": 0.5, "b": 0.3, "c": 0.1}}}, pk.InfeasibleError, "sum to 0.9"),
         (
@@ -364,6 +389,15 @@ def test_synthetic_populations_pool_to_the_textbook_estimate(shape):
     pooled = populations.pool(populations.counts @ frame.y.to_numpy() / round(frame.w.sum()))
     assert pooled.interval() == pytest.approx(populations.mean("y").interval())
     assert populations.population(3, 1).y.sum() == pytest.approx(populations.counts[3, 1] @ frame.y)
+
+
+def test_synthetic_populations_cope_with_small_domains():
+    frame = pd.DataFrame({"y": [*range(17), 100, 200, 300], "g": [*"c", *"a" * 16, *"bbb"], "w": 50})
+    populations = synthetic_populations(frame, "w", rng=1)
+    assert populations.quantile("y", 0.5, by="g")["b"].value == pytest.approx(200, abs=15)
+    means = populations.mean("y", by="g")
+    assert means["b"].se == pytest.approx(58, rel=0.2)
+    assert np.isnan(means["c"].se)
 
 
 def test_synthetic_populations_need_a_size():

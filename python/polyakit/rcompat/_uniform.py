@@ -109,8 +109,10 @@ def _read_set(matrices: tuple[Any, ...], sides: tuple[Any, ...]) -> tuple[int, d
     for i, (matrix, side) in enumerate(zip(A, b, strict=True), 1):
         if matrix.shape != (side.size, n):
             raise ValueError(f"A{i} has shape {matrix.shape}, but b{i} has {side.size} entries and p has {n}")
-        if np.isnan(side).any():
-            raise ValueError(f"b{i}[{np.isnan(side).argmax()}] is nan")
+        if (wrong := ~np.isfinite(side) & (side != (np.nan, np.inf, -np.inf)[i - 1])).any():
+            raise ValueError(
+                f"b{i}[{wrong.argmax()}] is {side[wrong][0]}; it must be finite, or bound nothing"
+            )
     constraints = {
         "A_eq": A[0],
         "b_eq": b[0],

@@ -60,6 +60,8 @@ def complete_categories(frame: pd.DataFrame, name: Hashable) -> tuple[Rows, list
 
 def find_category(category: Any, labels: Sequence[Any]) -> int | None:
     """The position of a category, which a file may hold as text and the user give as a number."""
+    if not isinstance(category, Hashable):
+        raise TypeError(f"category must be one value, not a {type(category).__name__}")
     found = matches(category, labels) or [j for j, label in enumerate(labels) if _equal(label, category)]
     if len(found) > 1:
         raise ValueError(f"{category!r} could mean any of {listing(labels[j] for j in found)}")

@@ -49,6 +49,10 @@ class Estimate:
         tail = (1 - read_level(level, "level")) / 2
         if np.isnan(self.se):
             return np.nan, np.nan
+        if self._limits == (0, 1) and self.se == 0 and self.value in (0, 1):
+            # A share that the sample never saw is not known to be 0. This is Clopper and Pearson's bound.
+            unseen = 1 - tail ** (1 / (self.df + 1))
+            return (0.0, unseen) if self.value == 0 else (1 - unseen, 1.0)
         widening = self._widening * (stdtrit(self.df, tail) / ndtri(tail) if self.df < np.inf else 1)
         ends = self.value + widening * self._reach(tail)
         low, high = np.clip(ends, *self._limits).tolist()
@@ -106,7 +110,7 @@ class Estimates(Mapping[Any, Estimate]):
     def to_frame(self, level: float = 0.95) -> pd.DataFrame:
         """A row for each, with its value, standard error and interval."""
         rows = [(each.value, each.se, *each.interval(level)) for each in self.values()]
-        index = pd.Index(list(self)).set_names(self._key_names)
+        index = pd.Index(list(self), tupleize_cols=len(self._key_names) > 1).set_names(self._key_names)
         return pd.DataFrame(rows, index=index, columns=["value", "se", "low", "high"])
 
     @property

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from .._arguments import Floats, floats
-from .._names import listing, suggestion
+from .._names import listing, plain_name, suggestion
 from .._polytope import InfeasibleError
 from .._tables import find_column
 from ._columns import complete_categories, complete_numbers, find_category
@@ -37,6 +37,9 @@ class Fact:
 def read_facts(design: Design, means: Any, totals: Any, shares: Any, quantiles: Any) -> list[Fact]:
     """The facts that add something to the design. Each has been found attainable by itself."""
     frame = design.frame
+    means, totals, shares, quantiles = (
+        {} if each is None else each for each in (means, totals, shares, quantiles)
+    )
     facts = [_number_fact(frame, "mean", *item) for item in _items(means, "known_means")]
     for column, known in _items(totals, "known_totals"):
         design.require_scale()
@@ -73,9 +76,9 @@ def read_level(level: Any, name: str) -> float:
 
 
 def _items(known: Any, name: str) -> list[tuple[Any, Any]]:
-    if known is not None and not isinstance(known, Mapping | pd.Series):
+    if not isinstance(known, Mapping | pd.Series):
         raise TypeError(f"{name} must be a mapping, not {type(known).__name__}")
-    return [] if known is None else list(known.items())
+    return list(known.items())
 
 
 def _number_fact(frame: pd.DataFrame, statistic: str, column: Hashable, known: Any) -> Fact:
@@ -100,6 +103,13 @@ def _category_facts(frame: pd.DataFrame, statistic: str, column: Hashable, known
             hint = suggestion(category, labels)
             raise InfeasibleError(
                 f"{name} cannot be met: {listing([category])} is absent from the sample; {hint}"
+            )
+    spellings = {plain_name(labels[code]): labels[code] for code in covered}
+    for code, label in enumerate(labels):
+        if code not in covered and plain_name(label) in spellings:
+            twins = listing([spellings[plain_name(label)], label])
+            raise ValueError(
+                f"column {column!r} has both {twins}: spell them alike, or give a value for each"
             )
     whole = sum(fact.low for fact in facts)
     if is_count or len(covered) < len(labels) or any(fact.low < fact.high for fact in facts):

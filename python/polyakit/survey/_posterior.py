@@ -98,6 +98,11 @@ def posterior(
     return Posterior(design, run.draws, model.stretch, None if concentration else model.freedom, facts)
 
 
+def _exact_mean(draws: Floats) -> float:
+    """The mean, with no rounding where the draws are constant."""
+    return float(draws[0] + (draws - draws[0]).mean())
+
+
 class Posterior(Statistics):
     """Simulated populations, each a set of weights on the sample's rows. `posterior` makes one.
 
@@ -190,12 +195,12 @@ class Posterior(Statistics):
         return self._about(float(np.quantile(draws, 0.5, method="inverted_cdf")), name, draws, rows)
 
     def _estimate(self, name: str, draws: Floats, rows: Rows) -> Estimate:
-        value = float(draws[0] + (draws - draws[0]).mean())
+        value = _exact_mean(draws)
         return self._about(value, name, value + self._stretch * (draws - value), rows)
 
     def _about(self, value: float, name: str, draws: Floats, rows: Rows) -> Estimate:
         factor, df = self._correction(rows)
-        se = float((draws - value).std(ddof=1)) * math.sqrt(factor)
+        se = math.hypot(*(draws - _exact_mean(draws))) * math.sqrt(factor / (draws.size - 1))
         return Estimate(name, value, se, draws, df, math.sqrt(factor), self._chains)
 
     def _correction(self, rows: Rows) -> tuple[float, float]:

@@ -37,8 +37,8 @@ class SmallSample:
 
     def correction(self, rows: Rows) -> tuple[float, float]:
         """The factor for a domain's variance, and its degrees of freedom by Satterthwaite's rule."""
-        design = self.design
-        scales = design.totals(design.weights[rows] / design.weights.max() ** 2, rows)[0]
+        design, largest = self.design, self.design.weights.max()
+        scales = design.totals(design.weights[rows] / largest, rows)[0] / largest
         units = np.count_nonzero(scales)
         if units == 0:
             return 1.0, np.inf

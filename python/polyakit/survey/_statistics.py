@@ -117,7 +117,9 @@ class Statistics(ABC):
             results: Results = {}
             for level, places in zip(levels, self._quantile_places(levels, rows), strict=True):
                 key = (level,) * np.ndim(q)
-                results[key] = self._quantile_estimate(_named(name, key), values[rows][places], rows)
+                results[key] = self._quantile_estimate(
+                    _named(name, key), np.append(values[rows], np.nan)[places], rows
+                )
             return results
 
         name = f"quantile of {column}" if np.ndim(q) else f"{levels[0]:g} quantile of {column}"
@@ -177,9 +179,13 @@ class Statistics(ABC):
             yield cumulative / cumulative[:, -1:]
 
     def _quantile_places(self, levels: list[float], rows: Rows) -> Rows:
-        # The slack keeps rounding from moving a share that is exactly the level to below it.
-        counts = [[(shares < level - 1e-10).sum(axis=1) for level in levels] for shares in self._shares(rows)]
-        return np.concatenate(counts, axis=1)
+        """Where each draw's distribution function reaches each level; -1 if it gives the rows no weight."""
+        slack = 1e-10  # Or rounding could move a share that is exactly the level to below it.
+        places = [
+            [np.where(np.isnan(shares[:, -1]), -1, (shares < level - slack).sum(axis=1)) for level in levels]
+            for shares in self._shares(rows)
+        ]
+        return np.concatenate(places, axis=1)
 
     def _quantile_estimate(self, name: str, draws: Floats, rows: Rows) -> Estimate:
         return self._estimate(name, draws, rows)

@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from .._arguments import Floats, Seed, floats, require_memory, seed_from, whole_number
+from .._arguments import Floats, Seed, finite_floats, require_memory, seed_from, whole_number
 from .._urn import polya_counts
 from ._columns import Rows
 from ._design import Design, Lonely, Population, read_design
 from ._estimate import Estimate
+from ._small_sample import SmallSample
 from ._statistics import Statistics
 
 
@@ -112,7 +113,7 @@ class SyntheticPopulations(Statistics):
 
     def pool(self, statistics: ArrayLike) -> Estimate:
         """The estimate from a statistic's value in each population, given with shape (replicates, urns)."""
-        values = floats(statistics, "statistics")
+        values = finite_floats(statistics, "statistics")
         if values.shape != self.counts.shape[:2]:
             raise ValueError(f"statistics must have shape {self.counts.shape[:2]}, not {values.shape}")
         return self._estimate("pooled estimate", values, np.arange(len(self._design.frame)))
@@ -121,10 +122,13 @@ class SyntheticPopulations(Statistics):
         return self.counts.reshape(self._draws, -1)[draws].take(rows, axis=1) * self._scales[draws, None]
 
     def _estimate(self, name: str, draws: Floats, rows: Rows) -> Estimate:
-        replicates, urns, _ = self.counts.shape
-        table = draws.reshape(replicates, urns)
+        table = draws.reshape(self.counts.shape[:2])
+        table = table[~np.isnan(table).any(axis=1)]  # A replicate may have missed a small domain.
+        replicates, urns = len(table), table.shape[-1]
+        if replicates < 2:
+            return _Pooled(name, np.nan, np.nan, np.full(2, np.nan), 0)
         means = table.mean(axis=1)
         between, urn_noise = means.var(ddof=1), table.var(axis=1, ddof=1).mean() / urns
-        variance = np.maximum(between - urn_noise, 0) + between / replicates
-        df = min(replicates - 1, self._design.freedom or replicates)
-        return _Pooled(name, float(means.mean()), float(np.sqrt(variance)), means, df)
+        factor, df = SmallSample.of_design(self._design).correction(rows)
+        variance = factor * (np.maximum(between - urn_noise, 0) + between / replicates)
+        return _Pooled(name, float(means.mean()), float(np.sqrt(variance)), means, min(df, replicates - 1))
