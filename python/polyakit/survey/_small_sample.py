@@ -1,7 +1,7 @@
 """How far a posterior's spread understates the error in a small sample, and how well it is measured.
 
-Both come from a working model in which the rows' residuals are independent and equally variable, as in
-Bell and McCaffrey's correction for clustered regressions. They depend on the domain but not on the outcome.
+Both come from a working model in which the rows' residuals are independent and equally variable.
+They depend on the domain, but not on the outcome.
 """
 
 from __future__ import annotations

@@ -122,9 +122,10 @@ class SyntheticPopulations(Statistics):
         return self.counts.reshape(self._draws, -1)[draws].take(rows, axis=1) * self._scales[draws, None]
 
     def _estimate(self, name: str, draws: Floats, rows: Rows) -> Estimate:
-        table = draws.reshape(self.counts.shape[:2])
+        urns = self.counts.shape[1]
+        table = draws.reshape(-1, urns)
         table = table[~np.isnan(table).any(axis=1)]  # A replicate may have missed a small domain.
-        replicates, urns = len(table), table.shape[-1]
+        replicates = len(table)
         if replicates < 2:
             return _Pooled(name, np.nan, np.nan, np.full(2, np.nan), 0)
         means = table.mean(axis=1)
