@@ -97,20 +97,30 @@ std::pair<Chain, Engine> thaw(const Sampler& sampler, const Snapshot& snapshot) 
   return {std::move(chain), Engine(engine)};
 }
 
-/// A stored chain as it was or, if its x does not fit this build's standard form, started anew at its p.
-Snapshot adopt(const Sampler& sampler, const Snapshot& stored) {
+/// Whether the parts of a stored state agree with each other, in this build's standard form.
+bool fits(const Sampler& sampler, const Snapshot& stored) {
   const auto& [x, memory, counters, engine, point] = stored;
-  Chain fresh = sampler.cold_chain();
-  const detail::StandardForm& form = fresh.form();
-  if (x.size() == form.size()) {
-    auto [chain, rng] = thaw(sampler, stored);
-    Vector implied = x;
-    form.set_slacks(implied);
-    if (chain.point() == point && ((implied - x).array().abs() < 1e-9).all()) return freeze(chain, rng);
+  const auto are_close = [](const auto& a, const auto& b) { return !((a - b).abs() > 1e-9).any(); };
+  Chain entered = sampler.cold_chain();
+  if (x.size() != entered.form().size()) return false;
+  entered.restore({x, Vector()});
+  Vector implied = x;
+  entered.form().set_slacks(implied);
+  const Vector& logs = entered.state().memory;
+  const bool keeps_logs = sampler.tuning().kernel == KernelKind::pivot && memory.size() == logs.size();
+  return thaw(sampler, stored).first.point() == point && are_close(implied.array(), x.array()) &&
+         (!keeps_logs || are_close(logs.array().exp(), memory.array().exp()));
+}
+
+/// A stored chain as it was or, if it does not fit, started anew at its p.
+Snapshot adopt(const Sampler& sampler, Snapshot stored) {
+  if (!fits(sampler, stored)) {
+    Chain fresh = sampler.cold_chain();
+    fresh.move_to(std::get<4>(stored));
+    stored = freeze(fresh, Engine(std::get<3>(stored)));
   }
-  detail::require(engine != Words{}, "the engine's state is all zeros");
-  fresh.move_to(point);
-  return freeze(fresh, Engine(engine));
+  auto [chain, rng] = thaw(sampler, stored);
+  return freeze(chain, rng);
 }
 
 /// Chain `first + c` has the stream (seed, first + c), wherever it runs. `starts` has no rows, or one a

@@ -14,6 +14,8 @@ __all__ = ["core", "exact", "level"]
 
 def _choose_level() -> str:
     usable = [name for name in exact.processor_levels() if find_spec(f"polyakit._core_{name}")]
+    if not usable:
+        raise ImportError("this build has no module for this processor; build it without POLYAKIT_LEVELS")
     wanted = os.environ.get("POLYAKIT_LEVEL") or usable[0]
     if wanted not in usable:
         raise ImportError(f"POLYAKIT_LEVEL is {wanted!r}, but this processor and build offer {usable}")

@@ -118,6 +118,13 @@ def test_a_state_of_another_layout_starts_anew_from_its_point(saved):
         assert run.posterior.polytope.contains(loaded.resume(50).draws).all()
 
 
+def test_logs_that_contradict_the_point_are_dropped(path):
+    run = empty_run("pivot").resume(3)
+    run.save(path)
+    rewrite(path, last_memory=np.full_like(np.load(path)["last_memory"], np.inf))
+    assert run.posterior.polytope.contains(pk.load(path).resume(20).draws).all()
+
+
 def test_a_file_from_a_big_endian_machine_or_compressed_loads(saved):
     run = pk.load(saved)
     arrays = {name: a.astype(a.dtype.newbyteorder(">"), order="F") for name, a in np.load(saved).items()}

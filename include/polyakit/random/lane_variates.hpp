@@ -39,7 +39,7 @@ class LaneEngine {
     const double mode = shape - 1.0 / 3;
     const Lanes z = normal(), root = 1 + z * (1 / std::sqrt(9 * mode)), cube = root * root * root;
     const LaneMask accepted = exponential() + z * z / 2 + mode * (1 - cube + log(cube)) > 0;
-    return accepted & (root > 0) ? mode * cube : broadcast(-1);
+    return (accepted & (root > 0)) ? mode * cube : broadcast(-1);
   }
 
  private:

@@ -39,15 +39,15 @@ inline bool faces_are_safe(const StandardForm& form, const Interrupt& interrupt)
                        interrupt);
 }
 
-struct Face {
+struct WeakFace {
   double order = infinity;
   Indices vanishing;
 };
 
 /// The face on which the non-basic variables marked in `vanishes` are zero, if it is one.
-inline Face face_of(LogTableau& tableau, const std::vector<bool>& vanishes) {
+inline WeakFace face_of(LogTableau& tableau, const std::vector<bool>& vanishes) {
   const Vector& alpha = tableau.plain().alpha;
-  Face face{0, {}};
+  WeakFace face{0, {}};
   for (Index j : tableau.nonbasic)
     if (vanishes[j]) face.order += alpha[j], face.vanishing.push_back(j);
   for (Index row = 0; row < tableau.table.rows(); ++row) {
@@ -60,14 +60,14 @@ inline Face face_of(LogTableau& tableau, const std::vector<bool>& vanishes) {
 }
 
 /// Rows whose right-hand side is zero show such faces. Tries each alone, and with all that rank lower.
-inline Face weakest_face(LogTableau& tableau) {
+inline WeakFace weakest_face(LogTableau& tableau) {
   const Vector& alpha = tableau.plain().alpha;
   const Index size = tableau.size();
-  Face weakest, together{0, {}};
+  WeakFace weakest, together{0, {}};
   std::vector<bool> in_any(size + 1);
   const auto consider = [&](double order, const std::vector<bool>& vanishes) {
     if (order >= std::min(safe_order, weakest.order)) return;
-    if (Face face = face_of(tableau, vanishes); face.order < weakest.order) weakest = std::move(face);
+    if (WeakFace face = face_of(tableau, vanishes); face.order < weakest.order) weakest = std::move(face);
   };
   for (Index row = tableau.table.rows() - 1; row >= 0; --row) {
     if (tableau.table(row, size) != 0) continue;
@@ -87,16 +87,16 @@ inline Face weakest_face(LogTableau& tableau) {
 }
 
 /// Runs the pivot kernel, which drifts to the weakest face, and returns the weakest that it meets.
-inline Face scout_faces(const StandardForm& form, const Vector& start, const Interrupt& interrupt) {
+inline WeakFace scout_faces(const StandardForm& form, const Vector& start, const Interrupt& interrupt) {
   Pivot kernel(form);
   Engine rng;
   ChainState state{start, {}};
   kernel.enter(state);
-  Face weakest;
+  WeakFace weakest;
   for (int sweep = 0; sweep < 300 && kernel.work < 3e8 && weakest.order > 0; ++sweep) {
     poll(interrupt);
     kernel.sweep(state, rng);
-    if (Face face = weakest_face(kernel.tableau()); face.order < weakest.order) weakest = std::move(face);
+    if (WeakFace face = weakest_face(kernel.tableau()); face.order < weakest.order) weakest = std::move(face);
   }
   return weakest;
 }

@@ -42,7 +42,7 @@ struct Target {
         CentreSearch(*form, is_safe && !has_only_strata ? 0 : least_ordinary_alpha).run(interrupt));
     can_pivot = form->alpha.minCoeff() < 1 && PlainForm::entries(*form) <= Pivot::most_entries;
     if (is_safe) return;
-    const Face face = can_pivot ? scout_faces(*form, centre->x, interrupt) : Face{};
+    const WeakFace face = can_pivot ? scout_faces(*form, centre->x, interrupt) : WeakFace{};
     if (face.order < 1e-12) refuse(face);
     needs_logs = face.order < safe_order || form->alpha.minCoeff() < least_ordinary_alpha;
   }
@@ -58,7 +58,7 @@ struct Target {
  private:
   static constexpr double least_ordinary_alpha = 0.05;
 
-  [[noreturn]] void refuse(Face face) const {
+  [[noreturn]] void refuse(WeakFace face) const {
     std::sort(face.vanishing.begin(), face.vanishing.end());
     std::string names;
     double sum = 0;

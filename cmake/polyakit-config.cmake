@@ -1,0 +1,6 @@
+include("${CMAKE_CURRENT_LIST_DIR}/dependencies.cmake")
+if(TARGET polyakit::dependencies)
+  include("${CMAKE_CURRENT_LIST_DIR}/polyakit-targets.cmake")
+else()
+  set(polyakit_FOUND FALSE)
+endif()

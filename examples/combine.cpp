@@ -1,0 +1,18 @@
+// Four shards each saw a quarter of some counts. Their posteriors of the rate combine into that of the whole.
+#include <iostream>
+#include <random>
+#include <vector>
+
+#include <polyakit/combine/combine.hpp>
+
+int main() {
+  std::mt19937_64 rng(1);
+  std::vector<polyakit::Matrix> draws;
+  for (const double events : {31, 24, 28, 37}) {  // In ten hours each, under a flat prior.
+    std::gamma_distribution<double> posterior(events + 1, 1.0 / 10);
+    draws.push_back(polyakit::Matrix::NullaryExpr(4000, 1, [&] { return posterior(rng); }));
+  }
+
+  const polyakit::Combined whole = polyakit::combine({draws.begin(), draws.end()}, rng);
+  std::cout << "events an hour: " << whole.draws.mean() << ", exactly " << 121.0 / 40 << '\n';
+}

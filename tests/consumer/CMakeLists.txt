@@ -1,0 +1,31 @@
+# A user's project. ./dev headers and the conda recipe build it.
+cmake_minimum_required(VERSION 3.21)
+project(consumer LANGUAGES CXX)
+
+set(ROUTE find_package CACHE STRING "find_package, add_subdirectory or FetchContent")
+option(EACH_HEADER "Also compile each header alone" OFF)
+cmake_path(SET source NORMALIZE ${PROJECT_SOURCE_DIR}/../..)
+
+if(ROUTE STREQUAL add_subdirectory)
+  add_subdirectory(${source} polyakit)
+elseif(ROUTE STREQUAL FetchContent)
+  include(FetchContent)
+  FetchContent_Declare(polyakit SOURCE_DIR ${source})
+  FetchContent_MakeAvailable(polyakit)
+else()
+  find_package(polyakit 0.1 REQUIRED)
+endif()
+
+set(CMAKE_CXX_EXTENSIONS OFF)
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Werror)
+link_libraries(polyakit::polyakit)
+add_executable(consumer main.cpp allocations.cpp)
+
+if(EACH_HEADER)
+  file(GLOB_RECURSE headers RELATIVE ${source}/include ${source}/include/*.hpp)
+  add_library(each_header OBJECT)
+  foreach(header IN LISTS headers)
+    file(CONFIGURE OUTPUT ${header}.cpp CONTENT "#include <${header}>\n")
+    target_sources(each_header PRIVATE ${PROJECT_BINARY_DIR}/${header}.cpp)
+  endforeach()
+endif()
