@@ -125,7 +125,8 @@ class ConstrainedDirichlet:
         outputs = Outputs.read(outmat, batch_length, len(self.alpha))
         shape = outputs.shape(chains, draws)
         spacing = 0 if thin is None else whole_number(thin, "thin", least=1)
-        starts, team, seed = self._read_starts(start, chains), read_workers(workers, self), seed_from(rng)
+        starts, team = self._read_starts(start, chains), read_workers(workers, self, outputs)
+        seed = seed_from(rng)
 
         def begin() -> Run:
             family = _METHODS.index(method)
@@ -139,7 +140,7 @@ class ConstrainedDirichlet:
             return Run(self, sampler, outputs, team.start(sampler, seed, chains, starts, burn_in))
 
         request = {"method": method, "thin": spacing, "start": starts, "rng": None if rng is None else seed}
-        return run_chains(self, begin, outputs, shape, team, progress, checkpoint, request)
+        return run_chains(self, begin, shape, team, progress, checkpoint, request)
 
     def _read_starts(self, start: ArrayLike | None, chains: int) -> Floats:
         n = len(self.alpha)

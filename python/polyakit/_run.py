@@ -159,10 +159,11 @@ class Run:
         if outmat is ...:
             outputs = replace(self._outputs, batch_length=outputs.batch_length)
         sampler = self._sampler.thinned(self.thin if thin is None else whole_number(thin, "thin", least=1))
-        shape, team = outputs.shape(len(self._last), draws), read_workers(workers, self.posterior)
+        shape = outputs.shape(len(self._last), draws)
+        team = read_workers(workers, self.posterior, outputs)
         run = Run(self.posterior, sampler, outputs, self._last)
         request = {"thin": run.thin, "run to resume": self.engines}
-        return run_chains(self.posterior, lambda: run, outputs, shape, team, progress, checkpoint, request)
+        return run_chains(self.posterior, lambda: run, shape, team, progress, checkpoint, request)
 
     def save(self, path: FilePath) -> None:
         """Writes the problem, the draws and the chains to one ``.npz`` file, whole or not at all."""
@@ -197,7 +198,6 @@ class Run:
 def run_chains(
     posterior: ConstrainedDirichlet,
     begin: Callable[[], Run],
-    outputs: Outputs,
     shape: tuple[int, int, int],
     team: Team,
     progress: bool | None,
@@ -205,7 +205,7 @@ def run_chains(
     request: dict[str, Any],
 ) -> Run:
     """Gives the empty run from `begin` its draws. `request` holds the other arguments that fix them."""
-    draws, (chains, length, _) = np.empty(shape), shape
+    draws, (chains, length, _), outputs = np.empty(shape), shape, team.outputs
     weight = chains * outputs.batch_length
     bar = Progress(weight * length, progress)
 
@@ -213,7 +213,7 @@ def run_chains(
         def report(made: int) -> None:
             bar.report(weight * span.start + made)
 
-        run._last, levels = team.advance(run._sampler, run._last, outputs, draws, span, report)
+        run._last, levels = team.advance(run._sampler, run._last, draws, span, report)
         run.level = "+".join(sorted(levels.union(run.level.split("+") if span.start else ())))
         run.draws = draws[:, : span.stop]
 

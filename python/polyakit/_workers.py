@@ -7,10 +7,10 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from functools import lru_cache, partial
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -20,14 +20,16 @@ from ._native import core, level
 from ._outputs import Outputs
 
 if TYPE_CHECKING:
-    from concurrent.futures import Executor
+    from concurrent.futures import Executor, Future
 
+    from ._core.sample import Sampler
     from ._dirichlet import ConstrainedDirichlet
 
 Workers: TypeAlias = "int | Executor | None"
 Team: TypeAlias = "Threads | Remote"
 Report: TypeAlias = Callable[[int], object]
 _Result = TypeVar("_Result")
+_Task: TypeAlias = Callable[["Sampler", "Threads"], _Result]
 
 SHORTEST_ROUND, LONGEST_ROUND = 0.5, 300.0  # Seconds.
 _MOST_ENTRIES = 2**23  # Of one chain in one round, which bounds a message.
@@ -48,110 +50,120 @@ def rounds(done: int, shape: tuple[int, int, int]) -> Iterator[range]:
         done, size = span.stop, max(1, min(int(size * seconds / (now - before)), _MOST_ENTRIES // width))
 
 
-def read_workers(workers: Any, posterior: ConstrainedDirichlet) -> Team:
+def read_workers(workers: Any, posterior: ConstrainedDirichlet, outputs: Outputs) -> Team:
     if hasattr(workers, "submit") and not isinstance(workers, type):
-        return Remote(workers, posterior)
+        return Remote(workers, posterior, outputs)
     try:
-        return Threads(thread_count(workers))
+        return Threads(thread_count(workers), outputs)
     except TypeError:
         kind = type(workers).__name__
         raise TypeError(f"workers must be a number of threads or an executor, not {kind}") from None
 
 
-@dataclass(frozen=True)
-class Threads:
+class Threads(NamedTuple):
     threads: int
+    outputs: Outputs
 
     def start(
-        self,
-        sampler: core.sample.Sampler,
-        seed: int,
-        count: int,
-        starts: Floats,
-        burn_in: int,
-        first: int = 0,
+        self, sampler: Sampler, seed: int, count: int, starts: Floats, burn_in: int, first: int = 0
     ) -> list[Snapshot]:
         """`starts` has a row for each chain, or none to start at the centre."""
-        return [
-            Snapshot(*chain) for chain in sampler.start(seed, first, count, starts, burn_in, self.threads)
-        ]
+        chains = sampler.start(seed, first, count, starts, burn_in, self.threads)
+        return [Snapshot(*chain) for chain in chains]
 
     def advance(
-        self,
-        sampler: core.sample.Sampler,
-        chains: Sequence[Snapshot],
-        outputs: Outputs,
-        out: Floats,
-        span: range,
-        report: Report,
+        self, sampler: Sampler, chains: Sequence[Snapshot], out: Floats, span: range, report: Report
     ) -> tuple[list[Snapshot], set[str]]:
         """Fills ``out[:, span]``. Returns the chains, and the instruction sets that they ran on."""
-        rows, (matrix, length) = out.reshape(-1, outputs.width), (outputs.matrix, outputs.batch_length)
+        rows, matrix, length = out.reshape(-1, out.shape[2]), self.outputs.matrix, self.outputs.batch_length
         last = sampler.run(chains, matrix, length, rows, span.start, span.stop, self.threads, report)
         return [Snapshot(*chain) for chain in last], {level}
 
 
 class Remote:
-    """The same as `Threads`, by a task for each chain."""
+    """The same as `Threads`, by a task for each chain. It serves one call, so one tuning.
 
-    def __init__(self, executor: Executor, posterior: ConstrainedDirichlet) -> None:
-        self.threads = thread_count(None)  # For the warm-up, which runs here.
-        self._executor = executor
-        self._recipe = partial(_Recipe, os.urandom(16), posterior.alpha, posterior.polytope._reduced)
+    An executor cannot address a worker. So the problem goes with the first tasks, and after that only
+    with a task that came back from a worker that lacked it.
+    """
 
-    def start(
-        self, sampler: core.sample.Sampler, seed: int, count: int, starts: Floats, burn_in: int
-    ) -> list[Snapshot]:
-        task = partial(_start, self._recipe(sampler.tuning()), seed, burn_in)
-        return self._gather(partial(task, c, starts[c : c + 1]) for c in range(count))
+    def __init__(self, executor: Executor, posterior: ConstrainedDirichlet, outputs: Outputs) -> None:
+        self.threads, self.outputs = thread_count(None), outputs  # The warm-up runs here.
+        self._executor, self._posterior = executor, posterior
+        self._key, self._is_sent = os.urandom(16), False
+
+    def start(self, sampler: Sampler, seed: int, count: int, starts: Floats, burn_in: int) -> list[Snapshot]:
+        tasks = [partial(_start, seed, c, starts[c : c + 1], burn_in) for c in range(count)]
+        chains = dict(self._results(sampler, tasks))
+        return [chains[c] for c in range(count)]
 
     def advance(
-        self,
-        sampler: core.sample.Sampler,
-        chains: Sequence[Snapshot],
-        outputs: Outputs,
-        out: Floats,
-        span: range,
-        report: Report,
+        self, sampler: Sampler, chains: Sequence[Snapshot], out: Floats, span: range, report: Report
     ) -> tuple[list[Snapshot], set[str]]:
-        task = partial(_advance, self._recipe(sampler.tuning()), replace(outputs, labels=None), len(span))
-        draws, last, levels = zip(*self._gather(partial(task, chain) for chain in chains), strict=True)
-        np.concatenate(draws, out=out[:, span.start : span.stop])
-        report(len(chains) * len(span) * outputs.batch_length)
-        return list(last), set(levels)
+        tasks, last, levels = [partial(_advance, chain, len(span)) for chain in chains], list(chains), set()
+        for done, (c, result) in enumerate(self._results(sampler, tasks), start=1):
+            out[c, span.start : span.stop], last[c], their_level = result
+            levels.add(their_level)
+            report(done * len(span) * self.outputs.batch_length)
+        return last, levels
 
-    def _gather(self, tasks: Iterable[Callable[[], _Result]]) -> list[_Result]:
-        futures = []
+    def _results(self, sampler: Sampler, tasks: Sequence[_Task[_Result]]) -> Iterator[tuple[int, _Result]]:
+        """Each task's number and result, as they finish."""
+        from queue import SimpleQueue
+
+        alpha, reduced = self._posterior.alpha, self._posterior.polytope._reduced
+        whole = _Recipe(alpha, reduced, sampler.tuning(), replace(self.outputs, labels=None))
+        pending: dict[int, Future[_Result | None]] = {}
+        finished: SimpleQueue[int] = SimpleQueue()
+
+        def submit(number: int, recipe: _Recipe | None) -> None:
+            pending[number] = self._executor.submit(partial(_serve, self._key, recipe, tasks[number]))
+            pending[number].add_done_callback(lambda _: finished.put(number))
+
         try:
-            for task in tasks:
-                futures.append(self._executor.submit(task))
-            return [future.result() for future in futures]
-        except BaseException:
-            for future in futures:
+            for number in range(len(tasks)):
+                submit(number, None if self._is_sent else whole)
+            self._is_sent = True
+            while pending:
+                number = finished.get()
+                if (result := pending.pop(number).result()) is None:
+                    submit(number, whole)
+                else:
+                    yield number, result
+        finally:
+            for future in pending.values():
                 future.cancel()
-            raise
 
 
-@dataclass(frozen=True)
-class _Recipe:
-    """What a worker builds the sampler from. It does so once for each `key`."""
-
-    key: bytes
-    alpha: Floats = field(compare=False)
-    reduced: tuple[Any, ...] = field(compare=False)
-    tuning: dict[str, Any] = field(compare=False)
+# The rest runs on a worker.
 
 
-@lru_cache(maxsize=2)
-def _build(recipe: _Recipe) -> core.sample.Sampler:
-    return core.sample.Target(recipe.alpha, *recipe.reduced).sampler(recipe.tuning)
+class _Recipe(NamedTuple):
+    alpha: Floats
+    reduced: tuple[Any, ...]
+    tuning: dict[str, Any]
+    outputs: Outputs
 
 
-def _start(recipe: _Recipe, seed: int, burn_in: int, number: int, starts: Floats) -> Snapshot:
-    return Threads(1).start(_build(recipe), seed, 1, starts, burn_in, number)[0]
+_built: dict[bytes, tuple[Sampler, Threads]] = {}
 
 
-def _advance(recipe: _Recipe, outputs: Outputs, count: int, chain: Snapshot) -> tuple[Floats, Snapshot, str]:
-    draws = np.empty((1, count, outputs.width))
-    (last,), _ = Threads(1).advance(_build(recipe), [chain], outputs, draws, range(count), lambda made: None)
-    return draws, last, level
+def _serve(key: bytes, recipe: _Recipe | None, task: _Task[_Result]) -> _Result | None:
+    if (tools := _built.get(key)) is None:
+        if recipe is None:
+            return None
+        for old in list(_built)[:-1]:  # One more stays, for two calls may share the executor.
+            _built.pop(old, None)
+        sampler = core.sample.Target(recipe.alpha, *recipe.reduced).sampler(recipe.tuning)
+        tools = _built[key] = sampler, Threads(1, recipe.outputs)
+    return task(*tools)
+
+
+def _start(seed: int, number: int, starts: Floats, burn_in: int, sampler: Sampler, team: Threads) -> Snapshot:
+    return team.start(sampler, seed, 1, starts, burn_in, number)[0]
+
+
+def _advance(chain: Snapshot, count: int, sampler: Sampler, team: Threads) -> tuple[Floats, Snapshot, str]:
+    draws = np.empty((1, count, team.outputs.width))
+    (last,), _ = team.advance(sampler, [chain], draws, range(count), lambda made: None)
+    return draws[0], last, level

@@ -139,22 +139,30 @@ def test_the_command_under_mpiexec(mpiexec, tmp_path):
 
 
 class Wire:
-    """Runs each task at once, and counts the bytes that would come back."""
+    """Runs each task at once, and notes the bytes that would go out and come back."""
 
-    returned = 0
+    def __init__(self, forgets=False):
+        self.sent, self.returned, self._forgets = [], [], forgets
 
     def submit(self, task):
-        result = pickle.loads(pickle.dumps(task))()
-        self.returned += len(pickle.dumps(result))
-        future = Future()
-        future.set_result(result)
+        if self._forgets:
+            pk._workers._built.clear()
+        future, message = Future(), pickle.dumps(task)
+        future.set_result(pickle.loads(message)())
+        self.sent.append(len(message))
+        self.returned.append(len(pickle.dumps(future.result())))
         return future
 
 
-def test_with_outmat_only_the_outputs_travel(posterior):
+def test_with_outmat_only_the_outputs_travel_and_the_problem_once(posterior):
     wire = Wire()
     run = posterior.sample(5000, outmat=np.eye(100)[0], rng=1, workers=wire)
-    assert run.draws.nbytes < wire.returned < 4 * run.draws.nbytes
+    assert run.draws.nbytes < sum(wire.returned) < 4 * run.draws.nbytes
+    assert max(wire.sent[4:]) < min(wire.sent[:4]) / 3
+
+
+def test_a_worker_that_joins_late_gets_the_problem(posterior):
+    assert_same_run(posterior.sample(50, rng=1, workers=Wire(forgets=True)), posterior.sample(50, rng=1))
 
 
 class Doomed(ProcessPoolExecutor):
