@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import wraps
 from typing import Any
 
@@ -16,37 +16,40 @@ from .._run import Run
 from ._errors import renamed
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Hitrun:
     """What `hitrun` returns. As in R, a field may also be read as ``out["batch"]``.
 
     The fields from `state` on are None unless `debug` is set, and then have a row for each step.
     """
 
-    batch: Floats = field(repr=False)
-    initial: Floats = field(repr=False)
-    final: Floats = field(repr=False)
-    initial_seed: NDArray[np.uint64] = field(repr=False)
-    final_seed: NDArray[np.uint64] = field(repr=False)
+    batch: Floats
+    initial: Floats
+    final: Floats
+    initial_seed: NDArray[np.uint64]
+    final_seed: NDArray[np.uint64]
     time: float
-    alpha: Floats = field(repr=False)
+    alpha: Floats
     nbatch: int
     blen: int
     nspac: int
-    outmat: Floats | None = field(repr=False)
+    outmat: Floats | None
     debug: bool
-    _run: Run = field(repr=False)
-    _most_spacing: int | None = field(repr=False)
-    state: Floats | None = field(default=None, repr=False)
-    direction: Floats | None = field(default=None, repr=False)
-    chord: Floats | None = field(default=None, repr=False)
-    proposal: Floats | None = field(default=None, repr=False)
-    uniforms: Floats | None = field(default=None, repr=False)
-    log_ratio: Floats | None = field(default=None, repr=False)
-    accepted: NDArray[np.bool_] | None = field(default=None, repr=False)
+    _run: Run
+    _most_spacing: int | None
+    state: Floats | None = None
+    direction: Floats | None = None
+    chord: Floats | None = None
+    proposal: Floats | None = None
+    uniforms: Floats | None = None
+    log_ratio: Floats | None = None
+    accepted: NDArray[np.bool_] | None = None
 
     def __getitem__(self, name: str) -> Any:
         return vars(self)[name]
+
+    def __repr__(self) -> str:
+        return f"<Hitrun: batch of shape {self.batch.shape}, blen {self.blen}, nspac {self.nspac}>"
 
 
 def most_spacing(warmed_up: Run) -> int:
