@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include <polyakit/combine/fitted.hpp>
+#include <polyakit/combine/automatic.hpp>
 #include <polyakit/combine/gaussians.hpp>
 #include <polyakit/combine/linear.hpp>
 #include <polyakit/combine/overlap.hpp>
@@ -51,35 +51,18 @@ inline Combined combine(const Shards& shards, std::uint64_t seed) {
   check_options(shards);
   const CombineOptions& options = shards.options();
   Engine rng(seed);
-  const Pairing pairing{shards.shortest(), options.shuffle ? std::optional(rng()) : std::nullopt};
-  Combined result;
-  if (shards.size() == 1) {
-    result.draws = average(shards, pairing);
-    return result;
-  }
-  if (options.method == Combiner::average || options.method == Combiner::consensus_diagonal) {
-    result.draws = (options.method == Combiner::average ? average : consensus_diagonal)(shards, pairing);
-    record_overlap(shards, nullptr, result);
-    return result;
-  }
+  const Pairing pairing{shards.shortest(), options.shuffle ? Shuffle(rng()) : std::nullopt};
+  if (shards.size() == 1) return {average(shards, pairing), 1, 0, {}};
+  if (options.method == Combiner::automatic) return automatic(shards, rng);
+  if (options.method == Combiner::average) return checked(shards, average(shards, pairing), nullptr);
+  if (options.method == Combiner::consensus_diagonal)
+    return checked(shards, consensus_diagonal(shards, pairing), nullptr);
 
   const Gaussians gaussians(shards);
-  const Hull& hull = gaussians.hull;
-  if (hull.rank() == 0) {
-    result.draws =
-        hull.centre.replicate(options.method == Combiner::automatic ? shards.longest() : pairing.count, 1);
-  } else if (options.method == Combiner::consensus) {
-    result.draws = consensus(shards, pairing, gaussians);
-  } else {
-    // A kernel or a polynomial might hide the gap, and take long over it.
-    require_near(shards, overlap_of(shards, hull.x(gaussians.product.draw(33, rng)), &gaussians));
-    if (options.method == Combiner::semiparametric)
-      result.draws = semiparametric(shards, gaussians, rng);
-    else
-      result.draws = fitted_product(shards, gaussians, rng, result.warnings);
-  }
-  record_overlap(shards, hull.rank() > 0 ? &gaussians : nullptr, result);
-  return result;
+  if (gaussians.hull.rank() == 0) return checked(shards, average(shards, pairing), nullptr);
+  if (options.method == Combiner::consensus)
+    return checked(shards, consensus(shards, pairing, gaussians), &gaussians);
+  return checked(shards, semiparametric(shards, gaussians, rng), &gaussians);
 }
 
 }  // namespace detail::combining

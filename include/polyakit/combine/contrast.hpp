@@ -13,8 +13,6 @@
 
 namespace polyakit::detail::combining {
 
-inline Array logistic(const Array& log_odds) { return (1 + (-log_odds).min(600).exp()).inverse(); }
-
 /// The derivatives of a log likelihood. `information` is a lower triangle.
 struct Derivatives {
   double value = 0;
@@ -38,9 +36,10 @@ struct Contrast {
     const Gaussian& part = problem.gaussians.parts[m];
     const Matrix& draws = problem.draws[m];
     Matrix reference = normals(ratio * draws.rows(), hull.rank(), rng);
-    for (auto row : reference.rowwise()) row *= std::sqrt(freedom / 2 / gamma_above_one(rng, freedom / 2));
+    Vector radii(reference.rows());
+    for (double& radius : radii) radius = std::sqrt(freedom / 2 / gamma_above_one(rng, freedom / 2));
     Matrix both(draws.rows() + reference.rows(), draws.cols());
-    both << draws, hull.x((reference * part.root).rowwise() + part.mean);
+    both << draws, hull.x(part.from_standard(scale_rows(reference, radii)));
 
     const Mask kept = trimmed_box(problem, draws).contains(both);
     points = rows_where(both, kept);
@@ -59,14 +58,14 @@ struct Contrast {
     Matrix values;
     for_each_tile(points.rows(), check, [&](Index first, Index rows) {
       features.evaluate(points.middleRows(first, rows), values);
-      const Array log_odds = (values * coefficients).array() + offset.segment(first, rows);
+      const Array log_odds = times(values, coefficients).array() + offset.segment(first, rows);
       const Array chance = logistic(log_odds), miss = is_draw.segment(first, rows) - chance;
       // The log of the likelier label's chance, less the margin wherever that label is wrong.
       sums.value +=
           (chance.max(1 - chance).log() - log_odds.max(0) + is_draw.segment(first, rows) * log_odds).sum();
-      sums.gradient.noalias() += values.transpose() * miss.matrix();
+      sums.gradient += cross(values, miss.matrix());
       const Array weight = (chance * (1 - chance)).max(miss.square() * (robust ? 0.25 : 0)).sqrt();
-      values.array().colwise() *= weight;
+      values = scale_rows(std::move(values), weight.matrix());
       add_gram(sums.information, values);
     });
     return sums;

@@ -16,6 +16,13 @@ inline double gamma_score(double value, double mean, double variance) {
   return (std::cbrt(value / mean) - 1 + spread) / std::sqrt(spread);
 }
 
+/// The skewness and the kurtosis.
+inline Eigen::Array2d shape_of(const Eigen::ArrayXd& values) {
+  const Eigen::ArrayXd deviations = values - values.mean();
+  const Eigen::ArrayXd scores = deviations / std::sqrt(deviations.square().mean());
+  return {scores.cube().mean(), scores.square().square().mean()};
+}
+
 /// How strongly the shards' t statistics show an effect, either each its own or one in common, as a normal
 /// score.
 inline double joint_score(const Eigen::ArrayXd& t) {

@@ -6,6 +6,7 @@
 #include <numeric>
 #include <vector>
 
+#include <polyakit/combine/algebra.hpp>
 #include <polyakit/combine/gaussians.hpp>
 #include <polyakit/combine/hull.hpp>
 #include <polyakit/combine/support.hpp>
@@ -26,41 +27,54 @@ void for_each_tile(Index count, const Interrupt& check, const Step& step) {
 }
 
 /// A list of products of factors. The factors are the whitened coordinates, the log distances to the
-/// bounds, and the standardised free columns. The list opens with 1, z and the quadratics in z.
+/// bounds, and the standardised columns. The list opens with 1, z and the quadratics.
 class Features {
  public:
-  /// The quadratics and the logs. Both arguments must outlive this object.
-  Features(const Hull& hull, const Support& support) : hull_(&hull), support_(&support), terms_(1) {
+  /// The quadratics and the logs. Unless `crossed`, the quadratics are only the squares of the columns, and
+  /// correlations are left to each shard's Gaussian, which the features then correct.
+  /// `hull` and `support` must outlive this object.
+  Features(const Hull& hull, const Support& support, bool crossed)
+      : hull_(&hull), support_(&support), crossed_(crossed), terms_(1) {
     const Index r = hull.rank();
     for (Index i = 0; i < r; ++i) terms_.push_back({i});
-    for (Index i = 0; i < r; ++i)
+    for (Index i = 0; crossed && i < r; ++i)
       for (Index j = i; j < r; ++j) terms_.push_back({i, j});
+    for (Index j = 0; !crossed && j < hull.spread.size(); ++j)
+      if (hull.spread[j] > 0) terms_.emplace_back(2, factor_of(j));
+    quadratics_ = size();
     for (Index b = 0; b < logs(); ++b) terms_.push_back({r + b});
   }
 
-  static Index quadratics(Index rank) { return (rank + 1) * (rank + 2) / 2; }
-  Index quadratics() const { return quadratics(hull_->rank()); }
+  static Index crossed_quadratics(Index rank) { return (rank + 1) * (rank + 2) / 2; }
+  bool is_crossed() const { return crossed_; }
+  Index quadratics() const { return quadratics_; }
   Index logs() const { return static_cast<Index>(support_->bounds.size()); }
   Index size() const { return static_cast<Index>(terms_.size()); }
   bool has_high_degree() const {
     return std::any_of(terms_.begin(), terms_.end(), [](const Indices& term) { return term.size() > 2; });
   }
 
-  /// Adds every monomial of this degree if they fit the budget; failing that, pure cubes and fourth powers.
-  void add_degree(Index degree, Index budget) {
-    const Index r = hull_->rank(), first = r + logs();
+  void add_product(Indices columns) {
+    for (Index& column : columns) column = factor_of(column);
+    terms_.push_back(std::move(columns));
+  }
+
+  /// Adds every monomial of this degree, and returns true, if they fit the budget; failing that, adds pure
+  /// cubes and fourth powers.
+  bool add_degree(Index degree, Index budget) {
+    const Index r = hull_->rank();
     double count = 1;
     for (Index k = 1; k <= degree; ++k) count *= static_cast<double>(r + k - 1) / static_cast<double>(k);
     if (static_cast<double>(size()) + count > static_cast<double>(budget) + 0.5) {
-      for (Index j = 0; degree <= 4 && j < r; ++j) terms_.emplace_back(degree, first + j);
-      return;
+      for (Index j = 0; degree <= 4 && j < r; ++j) terms_.emplace_back(degree, factor_of(hull_->free[j]));
+      return false;
     }
-    for (Indices term(degree, first);;) {
-      terms_.push_back(term);
+    for (Indices places(degree, 0);;) {
+      for (Index& place : terms_.emplace_back(places)) place = factor_of(hull_->free[place]);
       const auto last =
-          std::find_if(term.rbegin(), term.rend(), [&](Index factor) { return factor < first + r - 1; });
-      if (last == term.rend()) return;
-      std::fill(term.rbegin(), last + 1, *last + 1);
+          std::find_if(places.rbegin(), places.rend(), [&](Index place) { return place < r - 1; });
+      if (last == places.rend()) return true;
+      std::fill(places.rbegin(), last + 1, *last + 1);
     }
   }
 
@@ -78,15 +92,12 @@ class Features {
   }
 
   /// Sets `values` to a column for each feature and a row for each of at most `tile_rows` points.
-  void evaluate(const Eigen::Ref<const Matrix>& x, Matrix& values) const {
+  void evaluate(const MatrixView& x, Matrix& values) const {
     const Index r = hull_->rank(), rows = x.rows();
-    Matrix factors(rows, 2 * r + logs());
+    Matrix factors(rows, factor_of(x.cols()));
     factors.leftCols(r) = hull_->z(x);
-    for (Index j = 0; j < r; ++j) {
-      const Index column = hull_->free[j];
-      factors.col(r + logs() + j) =
-          (x.col(column).array() - hull_->centre[column]) * (1 / hull_->spread[column]);
-    }
+    for (Index j = 0; j < x.cols(); ++j)
+      factors.col(factor_of(j)) = (x.col(j).array() - hull_->centre[j]) * (1 / hull_->spread[j]);
     values.resize(rows, size());
     for (Index k = 0; k < size(); ++k) {
       const Indices& term = terms_[k];
@@ -102,10 +113,10 @@ class Features {
     }
   }
 
-  /// The coefficients of the quadratics in the log density of a Gaussian.
+  /// The coefficients of the crossed quadratics in the log density of a Gaussian.
   Vector coefficients_of(const Gaussian& gaussian) const {
     const Matrix precision = gaussian.precision();
-    const RowVector slope = gaussian.mean * precision;
+    const RowVector slope = times(gaussian.mean, precision);
     Vector coefficients = Vector::Zero(size());
     coefficients[0] = -slope.dot(gaussian.mean) / 2;
     coefficients.segment(1, slope.size()) = slope.transpose();
@@ -125,6 +136,8 @@ class Features {
   }
 
  private:
+  Index factor_of(Index column) const { return hull_->rank() + logs() + column; }
+
   static void multiply(const Matrix& factors, const Indices& term, double* product) {
     using Chunk = Eigen::Array<double, 32, 1>;
     Index t = 0;
@@ -141,37 +154,9 @@ class Features {
 
   const Hull* hull_;
   const Support* support_;
+  bool crossed_;
+  Index quadratics_;
   std::vector<Indices> terms_;
-};
-
-/// Adds `values' values` to the lower triangle of `gram`.
-inline void add_gram(Matrix& gram, const Matrix& values) {
-  gram.selfadjointView<Eigen::Lower>().rankUpdate(values.transpose());
-}
-
-/// Solves normal equations, given their lower triangle. The ridge settles features that are nearly collinear.
-class GramSolver {
- public:
-  GramSolver(const Matrix& gram, double ridge) : scale_((gram.diagonal().array() + 1e-300).rsqrt()) {
-    Matrix scaled = scale_.asDiagonal() * gram * scale_.asDiagonal();
-    scaled.diagonal().array() += ridge;
-    cholesky_.compute(scaled);
-  }
-
-  /// A matrix W such that the inverse is W' W.
-  Matrix half_inverse() const {
-    Matrix half = scale_.asDiagonal();
-    cholesky_.matrixL().solveInPlace(half);
-    return half;
-  }
-
-  Vector solve(const Vector& right) const {
-    return scale_.cwiseProduct(cholesky_.solve(scale_.cwiseProduct(right)));
-  }
-
- private:
-  Vector scale_;
-  Eigen::LLT<Matrix> cholesky_;
 };
 
 }  // namespace polyakit::detail::combining

@@ -1,4 +1,4 @@
-// The default method: fit each shard's log density, add the fits, and sample their sum.
+// Fits each shard's log density, adds the fits, and samples their sum.
 #pragma once
 
 #include <algorithm>
@@ -113,20 +113,19 @@ inline Matrix sample_surrogates(const Problem& problem, const Surrogates& surrog
 }
 
 /// As many draws as the longest shard has.
-inline Matrix fitted_product(const Shards& shards, const Gaussians& gaussians, Engine& rng,
-                             std::vector<std::string>& warnings) {
-  const Problem problem(shards, gaussians);
-  const Hull& hull = gaussians.hull;
+inline Matrix fitted_product(const Problem& problem, Engine& rng, std::vector<std::string>& warnings) {
+  const Shards& shards = problem.shards;
+  const Hull& hull = problem.gaussians.hull;
   const auto mostly_inside = [&](const Matrix& x) {
     return 10 * problem.support.box.contains(x).count() > x.rows();
   };
 
   std::optional<Surrogates> surrogates;
   if (!shards.options().log_density.empty()) surrogates = fit_log_density(problem, rng(), warnings);
-  if (!surrogates) surrogates = fit_draws(problem, rng());
+  if (!surrogates) surrogates = fit_draws(problem, rng(), warnings);
   if (surrogates) {
     const Features& features = surrogates->features();
-    if (features.size() == features.quadratics())
+    if (features.is_crossed() && features.size() == features.quadratics())
       if (const auto law = features.gaussian_of(surrogates->coefficients().rowwise().sum()))
         if (const Matrix draws = hull.x(law->draw(shards.longest(), rng)); mostly_inside(draws))
           return sample_gaussian(problem, *law, draws, rng);
@@ -137,7 +136,8 @@ inline Matrix fitted_product(const Shards& shards, const Gaussians& gaussians, E
   const Gaussians steadier = shrunk(problem);
   Matrix draws = consensus(shards, {shards.longest(), rng()}, steadier);
   if (shards.shortest() < shards.longest())
-    draws.rowwise() += (steadier.product.mean - hull.z(draws).colwise().mean()) * hull.to_x;
+    draws =
+        shifted(draws, times(RowVector(steadier.product.mean - hull.z(draws).colwise().mean()), hull.to_x));
   if (!mostly_inside(draws)) draws = average(shards, {shards.longest(), rng()});
   return sample_gaussian(problem, steadier.product, draws, rng);
 }

@@ -35,32 +35,29 @@ struct Gaussian {
       return {};
     Matrix inverse = Matrix::Identity(mean.size(), mean.size());
     cholesky.matrixL().solveInPlace(inverse);
-    return Gaussian{mean, cholesky.matrixU(), inverse.transpose()};
+    return Gaussian{mean, cholesky.matrixU(), transposed(inverse)};
   }
 
   /// The law whose log density is `slope z' - z precision z' / 2`.
   static std::optional<Gaussian> from_precision(const RowVector& slope, const Matrix& precision) {
     const std::optional<Gaussian> dual = from_covariance(slope, precision);
     if (!dual) return {};
-    return Gaussian{slope * dual->whiten * dual->whiten.transpose(), dual->whiten.transpose(),
-                    dual->root.transpose()};
+    const Matrix root = transposed(dual->whiten);
+    return Gaussian{times(times(slope, dual->whiten), root), root, transposed(dual->root)};
   }
 
   static std::optional<Gaussian> from_draws(const Matrix& rows) {
     const RowVector mean = rows.colwise().mean();
-    const Matrix deviations = rows.rowwise() - mean;
-    return from_covariance(mean, deviations.transpose() * deviations / static_cast<double>(rows.rows() - 1));
+    const Matrix deviations = shifted(rows, -mean);
+    return from_covariance(mean, cross(deviations, deviations) / static_cast<double>(rows.rows() - 1));
   }
 
-  Matrix covariance() const { return root.transpose() * root; }
-  Matrix precision() const { return whiten * whiten.transpose(); }
-  Matrix draw(Index count, Engine& rng) const {
-    return (normals(count, mean.size(), rng) * root).rowwise() + mean;
-  }
+  Matrix covariance() const { return cross(root, root); }
+  Matrix precision() const { return times(whiten, transposed(whiten)); }
+  Matrix from_standard(const Matrix& rows) const { return shifted(times(rows, root), mean); }
+  Matrix draw(Index count, Engine& rng) const { return from_standard(normals(count, mean.size(), rng)); }
   /// Squared Mahalanobis distances from the mean.
-  Array distances(const Matrix& rows) const {
-    return ((rows.rowwise() - mean) * whiten).rowwise().squaredNorm();
-  }
+  Array distances(const Matrix& rows) const { return squared_row_norms(times(shifted(rows, -mean), whiten)); }
 };
 
 /// The shards' Gaussians, in the coordinates of their hull.
@@ -79,7 +76,7 @@ struct Gaussians {
     precisions.clear();
     for (const Gaussian& part : parts) {
       precision += precisions.emplace_back(part.precision());
-      slope += part.mean * precisions.back();
+      slope += times(part.mean, precisions.back());
     }
     const std::optional<Gaussian> found = Gaussian::from_precision(slope, precision);
     require(found.has_value(), "the shards' spreads differ too much for their covariances to be inverted");
@@ -94,11 +91,11 @@ struct Gaussians {
                       shards.columns(),
                       " columns need more; choose fewer columns, or use the method consensus_diagonal");
     if (!shards.options().force) hull.require_shared(shards, moments);
-    const Matrix means = hull.z(moments.means.transpose());
+    const Matrix means = hull.z(transposed(moments.means));
     for (Index m = 0; m < shards.size(); ++m) {
       poll(shards.options().interrupt);
       auto part =
-          Gaussian::from_covariance(means.row(m), hull.to_z.transpose() * moments.covariances[m] * hull.to_z);
+          Gaussian::from_covariance(means.row(m), cross(hull.to_z, times(moments.covariances[m], hull.to_z)));
       if (!part)
         shards.refuse("the draws of ", shards.shard_name(m),
                       " span fewer dimensions than the other shards' do: ",

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include <polyakit/combine/algebra.hpp>
 #include <polyakit/combine/moments.hpp>
 #include <polyakit/combine/shards.hpp>
 #include <polyakit/common.hpp>
@@ -45,8 +46,8 @@ struct Hull {
     const Vector inverse = (spread.array() > 0).select(spread.cwiseInverse(), 0.0);
     Matrix correlation = Matrix::Zero(d, d);
     for (const Matrix& covariance : moments.covariances) correlation += covariance;
-    correlation =
-        inverse.asDiagonal() * correlation * inverse.asDiagonal() / static_cast<double>(shards.size());
+    correlation = scale_rows(transposed(scale_rows(correlation, inverse)), inverse) /
+                  static_cast<double>(shards.size());
 
     // Gram-Schmidt, passing over each column whose residual is no more than rounding error.
     Matrix weights(d, d), loadings(d, d);
@@ -56,8 +57,8 @@ struct Hull {
       if (spread[j] == 0) continue;
       const Index r = rank();
       Vector residual = Vector::Unit(d, j);
-      residual.head(j).noalias() -= weights.topLeftCorner(j, r) * loadings.row(j).head(r).transpose();
-      const Vector loading = correlation.leftCols(j + 1) * residual.head(j + 1);
+      residual.head(j) -= times(weights.topLeftCorner(j, r), transposed(loadings.block(j, 0, 1, r)));
+      const Vector loading = times(correlation.leftCols(j + 1), residual.head(j + 1));
       const double variance = residual.dot(loading);
       if (variance < 1e-3) {
         if (noise.size() == 0) noise = (rounding_errors(shards) * inverse.array()).square() + 1e-13;
@@ -67,13 +68,13 @@ struct Hull {
       loadings.col(r) = loading / std::sqrt(variance);
       free.push_back(j);
     }
-    to_z = inverse.asDiagonal() * weights.leftCols(rank());
-    to_x = (spread.asDiagonal() * loadings.leftCols(rank())).transpose();
+    to_z = scale_rows(weights.leftCols(rank()), inverse);
+    to_x = transposed(scale_rows(loadings.leftCols(rank()), spread));
   }
 
   Index rank() const { return static_cast<Index>(free.size()); }
-  Matrix z(const Eigen::Ref<const Matrix>& rows) const { return (rows.rowwise() - centre) * to_z; }
-  Matrix x(const Eigen::Ref<const Matrix>& rows) const { return (rows * to_x).rowwise() + centre; }
+  Matrix z(const MatrixView& rows) const { return times(shifted(rows, -centre), to_z); }
+  Matrix x(const MatrixView& rows) const { return shifted(times(rows, to_x), centre); }
 
   /// Refuses shards that lie in parallel flats: columns that sum to 1 in one shard and to 2 in another.
   void require_shared(const Shards& shards, const Moments& moments) const {

@@ -6,8 +6,13 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdint>
-#include <optional>
+#include <memory>
+#include <utility>
 #include <vector>
+
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
 
 #include <polyakit/combine/gaussians.hpp>
 #include <polyakit/combine/moments.hpp>
@@ -18,34 +23,43 @@
 
 namespace polyakit::detail::combining {
 
-/// Which draws are put together: `count` from each shard, in order or shuffled.
+/// Which draws are put together: `count` from each shard.
 struct Pairing {
   Index count;
-  std::optional<std::uint64_t> shuffle;
+  Shuffle shuffle;
 };
 
-/// Fills the result tile by tile. Each task calls `make_step()` once, and then, for each tile, what that
-/// returns: `step(read, base, rows, out)`, where `read(m)` points to shard m's tile and `base` to shard 0's.
+/// Faulting in a large result 4 kB at a time takes longer than computing it.
+inline void advise_large_pages([[maybe_unused]] RowMatrix& fresh) {
+#ifdef MADV_HUGEPAGE
+  constexpr std::size_t large_page = std::size_t{1} << 21;
+  void* start = fresh.data();
+  std::size_t bytes = sizeof(double) * static_cast<std::size_t>(fresh.size());
+  if (std::align(large_page, large_page, start, bytes))
+    madvise(start, bytes / large_page * large_page, MADV_HUGEPAGE);
+#endif
+}
+
+/// Fills the result in tiles of `tile` draws, on threads. Each thread calls `make_step()` once, and what that
+/// returns as `step(first, rows, out)` on each of its tiles.
 template <class MakeStep>
-RowMatrix combine_tiles(const Shards& shards, const Pairing& pairing, const Tiling& tiling, Index operations,
-                        const MakeStep& make_step) {
-  RowMatrix out(pairing.count, shards.columns());
-  const Index threads = shards.threads(operations);
-  const Index share = round_up(divide_up(pairing.count, threads), tiling.rows);
+RowMatrix fill_tiles(const Shards& shards, Index count, Index tile, Index operations,
+                     const MakeStep& make_step) {
+  RowMatrix out(count, shards.columns());
+  advise_large_pages(out);
+  const Index threads = shards.threads(operations), share = round_up(divide_up(count, threads), tile);
   std::atomic<bool> finite{true};
   const auto run = [&](Index task, const Interrupt& check) {
-    Vector base_buffer = tiling.buffer(), buffer = tiling.buffer();
     auto step = make_step();
-    const Index end = std::min((task + 1) * share, pairing.count);
-    for (Index first = task * share; first < end; first += tiling.rows) {
-      if (first / tiling.rows % 4 == 3) check();
-      const Index rows = std::min(tiling.rows, end - first);
-      const auto read = [&](Index m) { return shards.read(m, first, rows, buffer.data(), pairing.shuffle); };
-      step(read, shards.read(0, first, rows, base_buffer.data(), pairing.shuffle), rows, &out(first, 0));
+    const Index end = std::min((task + 1) * share, count);
+    for (Index first = task * share; first < end; first += tile) {
+      if (first / tile % 4 == 3) check();
+      const Index rows = std::min(tile, end - first);
+      step(first, rows, &out(first, 0));
       if ((Array::Map(&out(first, 0), rows * out.cols()) * 0).sum() != 0) finite = false;
     }
   };
-  parallel_for(divide_up(pairing.count, share), threads, shards.options().interrupt, run);
+  parallel_for(divide_up(count, share), threads, shards.options().interrupt, run);
   if (!finite) {
     shards.require_finite();
     shards.refuse("the draws are so large that their sum overflows; change their unit");
@@ -53,74 +67,147 @@ RowMatrix combine_tiles(const Shards& shards, const Pairing& pairing, const Tili
   return out;
 }
 
-/// `weight(m, i)` is shard m's weight at place i of a period.
-template <class Weight>
-RowMatrix weigh_columns(const Shards& shards, const Pairing& pairing, const Tiling& tiling, Weight weight) {
-  const auto step = [&](const auto& read, const double* base, Index rows, double* out) {
-    std::copy_n(base, rows * tiling.columns, out);
-    for (Index m = 1; m < shards.size(); ++m) {
-      const double* draws = read(m);
-      tiling.for_each_period(rows, [=](Index start, Index length) {
-        const double* __restrict x = draws + start, * __restrict origin = base + start;
-        double* __restrict sum = out + start;
-        for (Index i = 0; i < length; ++i) sum[i] += weight(m, i) * (x[i] - origin[i]);
-      });
-    }
-  };
-  return combine_tiles(shards, pairing, tiling, 1, [&] { return step; });
+/// `weights` has a row for each column and a column for each shard.
+inline RowMatrix weigh_rows(const Shards& shards, const Pairing& pairing, const Matrix& weights) {
+  // A chunk stays in registers while several shards are added to it: memory delivers more to several readers.
+  constexpr Index length = 4 * lane_count, readers = 10;
+  using Chunk = Eigen::Array<double, length, 1>;
+  const Index d = weights.rows(), tile = Tiles::rows_for(shards, pairing.shuffle, 8192, 8);
+  const Matrix repeated = weights.replicate(1 + divide_up(length, d), 1).topRows(d + length);
+  return fill_tiles(shards, pairing.count, tile, 1, [&] {
+    return [&, tiles = Tiles(shards, 0, shards.size(), tile, pairing.shuffle)](Index first, Index rows,
+                                                                               double* out) mutable {
+      tiles.load(first, rows);
+      const Index size = rows * shards.columns(), advance = length % d;
+      const double* base = tiles[0];
+      for (Index begin = 1; begin == 1 || begin < shards.size(); begin += readers) {
+        const Index end = std::min(begin + readers, shards.size());
+        const double* so_far = begin == 1 ? base : out;
+        Index i = 0, j = 0;
+        for (; i + length <= size; i += length, j += advance - (j + advance >= d ? d : 0)) {
+          const Chunk origin = Chunk::Map(base + i);
+          Chunk sum = Chunk::Map(so_far + i);
+          for (Index m = begin; m < end; ++m)
+            sum += Chunk::Map(&repeated(j, m)) * (Chunk::Map(tiles[m] + i) - origin);
+          Chunk::Map(out + i) = sum;
+          for (Index m = begin - 1; m < end; ++m)
+            for (Index k = 0; k < length; k += 8) prefetch(tiles[m] + i, 128 + k);
+        }
+        for (; i < size; ++i, ++j) {
+          double sum = so_far[i];
+          for (Index m = begin; m < end; ++m) sum += repeated(j, m) * (tiles[m][i] - base[i]);
+          out[i] = sum;
+        }
+      }
+    };
+  });
+}
+
+/// How far apart the lanes of a register are in the draws, in the weights and in the result.
+struct LaneSteps {
+  Index draws, weights, out;
+};
+
+/// In each lane, sets `rows` entries of `out`, `d` apart, to weighted means of `count` adjacent numbers of
+/// `x`.
+inline void weigh_neighbours(const double* x, const double* weights, double* out, LaneSteps apart, Index rows,
+                             Index count, Index d) {
+  for (Index t = 0; t < rows; ++t, x += count, out += d) {
+    Register sums[lane_count] = {};
+    for (Index m = 0; m < count; m += lane_count)
+#pragma GCC unroll 8
+      for (Index k = 0; k < lane_count; ++k)
+        sums[k] +=
+            load(weights + k * apart.weights + m) * (load(x + k * apart.draws + m) - x[k * apart.draws]);
+    const Register totals = totals_of<lane_count>(sums, std::make_index_sequence<lane_count>());
+#pragma GCC unroll 8
+    for (Index k = 0; k < lane_count; ++k) out[k * apart.out] = x[k * apart.draws] + totals[k];
+  }
+}
+
+/// The same as `weigh_rows` for interleaved shards. Each lane takes a column or, of the last few, a stretch.
+inline RowMatrix weigh_interleaved(const Shards& shards, const Matrix& weights) {
+  const Index d = shards.columns(), count = shards.size(), padded = round_up(count, lane_count);
+  const ShardView view = shards[0];
+  // Whole registers reach into the next draws, whose numbers get no weight.
+  Matrix columns = Matrix::Zero(padded, d);
+  columns.topRows(count) = weights.transpose();
+  const Index safe_rows = view.rows - divide_up(padded - count, count);
+  const Index tile = std::max<Index>(32768 / d / lane_count, 1) * lane_count;
+  return fill_tiles(shards, view.rows, tile, 1, [&] {
+    return [&](Index first, Index rows, double* out) {
+      const Index stretch = std::clamp<Index>(safe_rows - first, 0, rows) / lane_count;
+      const auto x = [&](Index j) { return view.data + first * count + j * view.column_stride; };
+      Index j = 0;
+      for (; j + lane_count <= d; j += lane_count)
+        weigh_neighbours(x(j), &columns(0, j), out + j, {view.column_stride, padded, 1}, stretch * lane_count,
+                         count, d);
+      for (; j < d; ++j)
+        weigh_neighbours(x(j), &columns(0, j), out + j, {stretch * count, 0, stretch * d}, stretch, count, d);
+      for (Index t = stretch * lane_count; t < rows; ++t)
+        for (j = 0; j < d; ++j) {
+          const auto draw = Array::Map(x(j) + t * count, count);
+          out[t * d + j] = draw[0] + (columns.col(j).head(count).array() * (draw - draw[0])).sum();
+        }
+    };
+  });
+}
+
+inline RowMatrix weigh_columns(const Shards& shards, const Pairing& pairing, const Matrix& weights) {
+  return shards.are_interleaved() && !pairing.shuffle ? weigh_interleaved(shards, weights)
+                                                      : weigh_rows(shards, pairing, weights);
 }
 
 inline RowMatrix average(const Shards& shards, const Pairing& pairing) {
   if (shards.longest() > pairing.count) shards.require_finite(pairing.shuffle ? 0 : pairing.count);
   const double weight = 1 / static_cast<double>(shards.size());
-  return weigh_columns(shards, pairing, Tiling(shards.columns(), 1), [=](Index, Index) { return weight; });
+  return weigh_columns(shards, pairing, Matrix::Constant(shards.columns(), shards.size(), weight));
 }
 
 inline RowMatrix consensus_diagonal(const Shards& shards, const Pairing& pairing) {
   const Matrix variances = moments_of(shards, false).variances;
   Eigen::ArrayXXd precisions = (variances.array() > 0).select(variances.cwiseInverse(), 1.0);
   precisions.colwise() /= Array(precisions.rowwise().sum());
-  const Tiling tiling(shards.columns(), 1);
-  const Matrix weights = precisions.replicate(tiling.period / tiling.columns, 1);
-  const auto weight = [first = weights.data(), period = tiling.period](Index m, Index i) {
-    return first[m * period + i];
-  };
-  return weigh_columns(shards, pairing, tiling, weight);
+  return weigh_columns(shards, pairing, precisions);
 }
 
 inline RowMatrix consensus(const Shards& shards, const Pairing& pairing, const Gaussians& gaussians) {
   const Hull& hull = gaussians.hull;
   const Index d = shards.columns();
-  const Tiling tiling(d, 64);
-  const Matrix back = hull.to_x.transpose() * gaussians.product.covariance();
+  const Grouping grouping(d);
+  const Matrix back = cross(hull.to_x, gaussians.product.covariance()), forth = transposed(hull.to_z);
   // Across the hull there is nothing but rounding error, which is averaged.
   Matrix across = Matrix::Zero(d, d);
   if (hull.rank() < d)
-    across =
-        (Matrix::Identity(d, d) - (hull.to_z * hull.to_x).transpose()) / static_cast<double>(shards.size());
+    across = (Matrix::Identity(d, d) - cross(hull.to_x, forth)) / static_cast<double>(shards.size());
   std::vector<Matrix> weights(shards.size());
   for (Index m = 1; m < shards.size(); ++m) {
     poll(shards.options().interrupt);
-    const Matrix weight = back * gaussians.precisions[m] * hull.to_z.transpose() + across;
-    weights[m].setZero(tiling.padded, tiling.width);
-    for (Index start = 0; start < tiling.width; start += d) weights[m].block(start, start, d, d) = weight;
+    const Matrix weight = times(times(back, gaussians.precisions[m]), forth) + across;
+    weights[m].setZero(grouping.padded, grouping.width);
+    for (Index start = 0; start < grouping.width; start += d) weights[m].block(start, start, d, d) = weight;
   }
 
-  return combine_tiles(shards, pairing, tiling, 1 + d / 8, [&] {
-    return
-        [&, changes = tiling.buffer(), sums = Matrix(tiling.padded, round_up(tiling.rows / tiling.group, 8))](
-            const auto& read, const double* base, Index rows, double* out) mutable {
-          const Index size = rows * d, width = tiling.width;
-          sums.setZero();
-          for (Index m = 1; m < shards.size(); ++m) {
-            changes.head(size) = Vector::Map(read(m), size) - Vector::Map(base, size);
-            add_product(sums, divide_up(size, width), {weights[m].data(), 1, tiling.padded},
-                        {changes.data(), 1, width}, width);
-          }
-          for (Index g = 0; g * width < size; ++g)
-            for (Index i = g * width; i < std::min(size, (g + 1) * width); ++i)
-              out[i] = base[i] + sums(i - g * width, g);
-        };
+  const Index tile = Tiles::rows_for(shards, pairing.shuffle, 1024, 40), width = grouping.width;
+  return fill_tiles(shards, pairing.count, tile, 1 + d / 8, [&] {
+    return [&, tiles = Tiles(shards, 0, shards.size(), tile, pairing.shuffle),
+            changes = grouping.buffer(tile * d),
+            sums = Matrix(grouping.padded, divide_up(tile, grouping.group) + product_overrun)](
+               Index first, Index rows, double* out) mutable {
+      tiles.load(first, rows);
+      const Index size = rows * d, groups = divide_up(size, width);
+      const auto base = Vector::Map(tiles[0], size);
+      sums.setZero();
+      changes.segment(size, groups * width - size).setZero();
+      for (Index m = 1; m < shards.size(); ++m) {
+        changes.head(size) = Vector::Map(tiles[m], size) - base;
+        Lookahead ahead = tiles.after(m);
+        add_product(sums, groups, {weights[m].data(), 1, grouping.padded}, {changes.data(), 1, width}, width,
+                    false, ahead);
+      }
+      Matrix::Map(changes.data(), width, groups) = sums.topLeftCorner(width, groups);
+      Vector::Map(out, size) = base + changes.head(size);
+    };
   });
 }
 

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <vector>
 
+#include <polyakit/combine/algebra.hpp>
 #include <polyakit/combine/shards.hpp>
 #include <polyakit/combine/tiles.hpp>
 #include <polyakit/common.hpp>
@@ -17,58 +18,72 @@ inline constexpr Index most_correlated_columns = 2000;
 /// Running sums of one shard's deviations from its first draw, so that a constant has no variance at all.
 class ShardSums {
  public:
-  ShardSums(const Tiling& tiling, const VectorView& first_draw, bool crossed)
-      : tiling_(tiling),
-        origin_(tiling.repeated(first_draw)),
-        sums_(Vector::Zero(tiling.period)),
-        products_(Matrix::Zero(crossed ? tiling.padded : tiling.period, crossed ? tiling.padded : 1)) {}
+  ShardSums(const VectorView& first_draw, bool crossed)
+      : d_(first_draw.size()),
+        period_(d_ < 128 ? d_ * 8 * divide_up(16, d_) : d_),
+        grouping_(d_),
+        origin_(first_draw.replicate(period_ / d_, 1)),
+        sums_(Vector::Zero(period_)),
+        squares_(Vector::Zero(crossed ? 0 : period_)),
+        products_(Matrix::Zero(grouping_.padded, crossed ? grouping_.width + product_overrun : 0)) {}
 
-  void add(const double* draws, Index count, double* scratch) {
+  void add_squares(const double* draws, Index count) {
     count_ += static_cast<double>(count);
-    const bool crossed = products_.cols() > 1;
-    tiling_.for_each_period(count, [&](Index start, Index length) {
-      const double* __restrict x = draws + start, * __restrict origin = origin_.data();
-      double* __restrict sums = sums_.data(), * __restrict squares = products_.data();
-      double* __restrict deviations = scratch + start;
-      if (crossed) {
-        for (Index i = 0; i < length; ++i) sums[i] += deviations[i] = x[i] - origin[i];
-      } else {
-        for (Index i = 0; i < length; ++i) {
-          const double deviation = x[i] - origin[i];
-          sums[i] += deviation;
-          squares[i] += deviation * deviation;
-        }
+    const double* __restrict origin = origin_.data();
+    double* __restrict sums = sums_.data(), * __restrict squares = squares_.data();
+    // Memory delivers more to several distant readers than to one.
+    const Index size = count * d_, quarter = size / (4 * period_) * period_;
+    for (Index start = 0; start < quarter; start += period_) {
+      const double* __restrict x = draws + start;
+      for (Index i = 0; i < period_; ++i) {
+        const double a = x[i] - origin[i], b = x[i + quarter] - origin[i];
+        const double c = x[i + 2 * quarter] - origin[i], e = x[i + 3 * quarter] - origin[i];
+        sums[i] += (a + b) + (c + e);
+        squares[i] += (a * a + b * b) + (c * c + e * e);
       }
-    });
-    if (!crossed) return;
-    const Index width = tiling_.width, groups = divide_up(count, tiling_.group);
-    std::fill(scratch + count * tiling_.columns, scratch + groups * width, 0.0);
-    add_product(products_, width, {scratch, 1, width}, {scratch, width, 1}, groups, true);
+    }
+    for (Index start = 4 * quarter; start < size; start += period_)
+      for (Index i = 0, end = std::min(period_, size - start); i < end; ++i) {
+        const double deviation = draws[start + i] - origin[i];
+        sums[i] += deviation;
+        squares[i] += deviation * deviation;
+      }
   }
 
-  Vector mean() const { return origin_.head(tiling_.columns) + folded(sums_.data()) / count_; }
-
-  Vector variance() const {
-    return (folded(products_.data()) - folded(sums_.data()).cwiseAbs2() / count_) / (count_ - 1);
+  void add_products(const double* draws, Index count, double* __restrict scratch, Lookahead ahead) {
+    count_ += static_cast<double>(count);
+    const double* __restrict origin = origin_.data();
+    double* __restrict sums = sums_.data();
+    const Index size = count * d_, width = grouping_.width, groups = divide_up(size, width);
+    for (Index start = 0; start < size; start += period_)
+      for (Index i = 0, end = std::min(period_, size - start); i < end; ++i)
+        sums[i] += scratch[start + i] = draws[start + i] - origin[i];
+    std::fill(scratch + size, scratch + groups * width, 0.0);
+    add_product(products_, width, {scratch, 1, width}, {scratch, width, 1}, groups, true, ahead);
   }
+
+  Vector mean() const { return origin_.head(d_) + folded(sums_) / count_; }
+  Vector variance() const { return (folded(squares_) - folded(sums_).cwiseAbs2() / count_) / (count_ - 1); }
 
   Matrix covariance() const {
-    const Index d = tiling_.columns;
-    const Vector sums = folded(sums_.data());
-    Matrix lower = sums * (sums.transpose() / -count_);
-    for (Index start = 0; start < tiling_.width; start += d) lower += products_.block(start, start, d, d);
+    const Vector sums = folded(sums_);
+    Matrix lower = times(sums, transposed(sums)) / -count_;
+    for (Index start = 0; start < grouping_.width; start += d_)
+      lower += products_.block(start, start, d_, d_);
     lower /= count_ - 1;
     return lower.selfadjointView<Eigen::Lower>();
   }
 
  private:
-  Vector folded(const double* period) const {
-    return Matrix::Map(period, tiling_.columns, tiling_.period / tiling_.columns).rowwise().sum();
+  Vector folded(const Vector& period) const {
+    return Matrix::Map(period.data(), d_, period_ / d_).rowwise().sum();
   }
 
-  Tiling tiling_;
+  Index d_;
+  Index period_;  ///< Several draws' worth of sums are kept, so that a tile is one long vector.
+  Grouping grouping_;
   double count_ = 0;
-  Vector origin_, sums_;
+  Vector origin_, sums_, squares_;
   Matrix products_;
 };
 
@@ -104,32 +119,26 @@ inline void settle_variances(const Shards& shards, Moments& moments) {
   }
 }
 
-inline Moments moments_of(const Shards& shards, bool crossed) {
+inline Moments summed_moments(const Shards& shards, bool crossed) {
   const Index d = shards.columns(), count = shards.size();
-  require(!crossed || d <= most_correlated_columns, "there are ", d,
-          " columns, and this method takes at most ", most_correlated_columns,
-          "; choose columns, or use the method consensus_diagonal");
-  for (Index m = 0; m < count; ++m)
-    if (shards[m].rows < 2)
-      shards.refuse("too few draws: ", shards.shard_name(m), " has 1, and needs 2 or more");
-
   Moments moments{Matrix(d, count), Matrix(d, count), std::vector<Matrix>(crossed ? count : 0)};
-  const Tiling tiling(d, crossed ? 64 : 1);
-  // Shards that are interleaved in memory are read together, so that each cache line is fetched once.
   const Index threads = shards.threads(crossed ? 1 + d / 8 : 1);
-  const bool interleaved = count > 1 && std::abs(shards[0].row_stride) > d && shards[0].column_stride != 1;
-  const Index together = interleaved ? divide_up(count, threads) : 1;
+  const Index together = shards.are_interleaved() ? divide_up(count, threads) : 1;
+  const Index tile =
+      crossed ? Tiles::rows_for(shards, {}, 2048, 64) : Tiles::rows_for(shards, {}, 1 << 20, 8);
   const auto run = [&](Index task, const Interrupt& check) {
-    const Index begin = task * together, end = std::min(begin + together, count);
-    Vector buffer = tiling.buffer(), scratch = tiling.buffer();
+    const Index begin = task * together, end = std::min(begin + together, count), length = shards[begin].rows;
+    Tiles tiles(shards, begin, end, tile, {});
+    Vector scratch = Grouping(d).buffer(crossed ? tile * d : 0);
     std::vector<ShardSums> sums;
-    for (Index m = begin; m < end; ++m)
-      sums.emplace_back(tiling, shards.subsample(m, 1).transpose(), crossed);
-    for (Index first = 0; first < shards.longest(); first += tiling.rows) {
-      if (first / tiling.rows % 16 == 15) check();
+    for (Index m = begin; m < end; ++m) sums.emplace_back(shards.subsample(m, 1).transpose(), crossed);
+    for (Index first = 0; first < length; first += tile) {
+      if (first / tile % 8 == 7) check();
+      const Index rows = std::min(tile, length - first);
+      tiles.load(first, rows);
       for (Index m = begin; m < end; ++m)
-        if (const Index rows = std::min(tiling.rows, shards[m].rows - first); rows > 0)
-          sums[m - begin].add(shards.read(m, first, rows, buffer.data()), rows, scratch.data());
+        crossed ? sums[m - begin].add_products(tiles[m], rows, scratch.data(), tiles.after(m))
+                : sums[m - begin].add_squares(tiles[m], rows);
     }
     for (Index m = begin; m < end; ++m) {
       if (crossed) moments.covariances[m] = sums[m - begin].covariance();
@@ -139,6 +148,28 @@ inline Moments moments_of(const Shards& shards, bool crossed) {
     }
   };
   parallel_for(divide_up(count, together), threads, shards.options().interrupt, run);
+  return moments;
+}
+
+/// Interleaved shards are read in place once their columns are taken as shards, and they as columns.
+inline Moments interleaved_variances(const Shards& shards) {
+  const ShardView& first = shards[0];
+  std::vector<ShardView> columns;
+  for (Index j = 0; j < first.columns; ++j)
+    columns.emplace_back(first.data + j * first.column_stride, first.rows, shards.size(), shards.size(), 1);
+  const Moments turned = summed_moments({columns, shards.options()}, false);
+  return {turned.means.transpose(), turned.variances.transpose(), {}};
+}
+
+inline Moments moments_of(const Shards& shards, bool crossed) {
+  require(!crossed || shards.columns() <= most_correlated_columns, "there are ", shards.columns(),
+          " columns, and this method takes at most ", most_correlated_columns,
+          "; choose columns, or use the method consensus_diagonal");
+  for (Index m = 0; m < shards.size(); ++m)
+    if (shards[m].rows < 2)
+      shards.refuse("too few draws: ", shards.shard_name(m), " has 1, and needs 2 or more");
+  Moments moments =
+      !crossed && shards.are_interleaved() ? interleaved_variances(shards) : summed_moments(shards, crossed);
   settle_variances(shards, moments);
   return moments;
 }

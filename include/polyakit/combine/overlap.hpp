@@ -17,7 +17,7 @@ inline constexpr double widest_gap = 20;
 
 struct Overlap {
   double share = 1;  ///< The least, over shards, of the share of draws beyond the median combined draw.
-  double gap = 0;    ///< The most standard deviations by which that draw lies beyond a shard's typical one.
+  double gap = 0;    ///< The most standard deviations from a shard to that draw, less the usual scatter.
   Index worst_shard = 0;
 };
 
@@ -64,7 +64,7 @@ inline Overlap overlap_of(const Shards& shards, const RowMatrix& draws, const Ga
         const double variance = (own - mean).square().mean();
         share = variance > 0 ? std::min(share, normal_tail(gamma_score(median, mean, variance))) : 0;
       }
-      const double gap = beyond > 0 ? 0 : std::sqrt(median) - std::sqrt(mean);
+      const double gap = beyond > 0 ? 0 : std::sqrt(std::max(median - 2 * mean, 0.0));
       if (share < overlap.share || (share == overlap.share && gap > overlap.gap)) overlap.worst_shard = m;
       overlap.share = std::min(overlap.share, share);
       overlap.gap = std::max(overlap.gap, gap);
@@ -84,17 +84,23 @@ inline void require_near(const Shards& shards, const Overlap& overlap) {
         "mean the same; the option force overrides this");
 }
 
-/// Well-behaved shards' shares are nearly uniform, so the level falls with their number.
-inline void record_overlap(const Shards& shards, const Gaussians* gaussians, Combined& result) {
-  const Overlap overlap = overlap_of(shards, result.draws, gaussians);
+/// Judges by the Gaussians' product, before a fit that might hide the gap and take long over it.
+inline void require_near(const Shards& shards, const Gaussians& gaussians, Engine& rng) {
+  require_near(shards, overlap_of(shards, gaussians.hull.x(gaussians.product.draw(33, rng)), &gaussians));
+}
+
+/// The result, with its overlap. Well-behaved shards' shares are nearly uniform, so the level that earns a
+/// warning falls with their number.
+inline Combined checked(const Shards& shards, RowMatrix draws, const Gaussians* gaussians) {
+  const Overlap overlap = overlap_of(shards, draws, gaussians);
   require_near(shards, overlap);
-  result.overlap = overlap.share;
-  result.worst_shard = overlap.worst_shard;
+  Combined result{std::move(draws), overlap.share, overlap.worst_shard, {}};
   if (overlap.share < 0.01 / static_cast<double>(shards.size()))
     result.warnings.push_back(
         message("poor overlap: the combined draws lie where ", shards.shard_name(overlap.worst_shard),
                 " has next to no draws, so they rest on extrapolation. Split the data at "
                 "random, or into fewer shards"));
+  return result;
 }
 
 }  // namespace polyakit::detail::combining

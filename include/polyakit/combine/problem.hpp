@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <optional>
 #include <vector>
 
 #include <polyakit/combine/gaussians.hpp>
@@ -20,13 +21,15 @@ struct Problem {
 
   const Shards& shards;
   const Gaussians& gaussians;
+  std::optional<Index> suspect;  ///< A column that may be a function of the others.
   std::vector<Matrix> draws;
   Support support;
   Array autocorrelation_times;  ///< Of each shard's `draws`.
 
-  Problem(const Shards& given, const Gaussians& fitted)
+  Problem(const Shards& given, const Gaussians& fitted, std::optional<Index> maybe_derived)
       : shards(given),
         gaussians(fitted),
+        suspect(maybe_derived),
         draws(copies(given)),
         support(draws, fitted.hull),
         autocorrelation_times(given.size()) {

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -42,11 +43,11 @@ inline LeastSquares least_squares(const Problem& problem, const Features& featur
       for_each_tile(levels[m].size(), check, [&](Index first, Index rows) {
         features.evaluate(problem.draws[m].middleRows(first, rows), values);
         const Array weight = weights[m].segment(first, rows);
-        const Array residual = levels[m].segment(first, rows) - (values * coefficients.col(m)).array();
-        right.noalias() += values.transpose() * (weight * residual).matrix();
+        const Array residual = levels[m].segment(first, rows) - times(values, coefficients.col(m)).array();
+        right += cross(values, Vector(weight * residual));
         errors[m] += (weight * residual.square()).sum();
         if (solver) return;
-        values.array().colwise() *= Array(weight.sqrt());
+        values = scale_rows(std::move(values), Vector(weight.sqrt()));
         add_gram(gram, values);
       });
       if (!solver) solver.emplace(gram, 1e-11);
@@ -63,7 +64,7 @@ inline LeastSquares least_squares(const Problem& problem, const Features& featur
 inline bool contradicts_draws(const Problem& problem, const Surrogates& surrogates, double misfit,
                               std::uint64_t seed) {
   const Hull& hull = problem.gaussians.hull;
-  const Features basic(hull, problem.support);
+  const Features basic(hull, problem.support, true);
   Indices tested(hull.rank() + basic.logs());
   std::iota(tested.begin(), tested.begin() + hull.rank(), 1);
   std::iota(tested.begin() + hull.rank(), tested.end(), basic.quadratics());
@@ -107,6 +108,14 @@ inline bool contradicts_draws(const Problem& problem, const Surrogates& surrogat
   return false;
 }
 
+/// Whether many values fall on just a few levels.
+inline bool is_coarse(const Array& values) {
+  constexpr std::size_t enough = 16;
+  std::set<double> levels;
+  for (Index t = 0; t < values.size() && levels.size() < enough; ++t) levels.insert(values[t]);
+  return values.size() > 100 && levels.size() < enough && *levels.rbegin() - *levels.begin() > 1e-3;
+}
+
 /// Nothing, and a warning that says why, if the log densities cannot be used.
 inline std::optional<Surrogates> fit_log_density(const Problem& problem, std::uint64_t seed,
                                                  std::vector<std::string>& warnings) {
@@ -122,6 +131,8 @@ inline std::optional<Surrogates> fit_log_density(const Problem& problem, std::ui
   for (Index m = 0; m < shards.size(); ++m) {
     const Matrix& draws = problem.draws[m];
     levels.emplace_back(Shards::subsample(shards.options().log_density[m], Problem::most_draws));
+    if (is_coarse(levels[m]))
+      return decline("it is rounded too coarsely. Save more digits, as CmdStan's sig_figs does");
     levels[m] -= levels[m].mean();
     weights.emplace_back(problem.support.box.contains(draws).cast<double>());
     const Index moves = draws.rows() - 1;
@@ -131,12 +142,12 @@ inline std::optional<Surrogates> fit_log_density(const Problem& problem, std::ui
   }
   constexpr Index most_dimensions = 60;
   if (hull.rank() > most_dimensions) return decline("it serves up to ", most_dimensions, " dimensions");
-  if (Features::quadratics(hull.rank()) > distinct / 2)
-    return decline("in ", hull.rank(), " dimensions it takes ", 2 * Features::quadratics(hull.rank()),
+  if (Features::crossed_quadratics(hull.rank()) > distinct / 2)
+    return decline("in ", hull.rank(), " dimensions it takes ", 2 * Features::crossed_quadratics(hull.rank()),
                    " distinct draws a shard");
 
   // Tiers of features, until one fits well; failing that, the best by Schwarz's criterion.
-  Features all(hull, problem.support);
+  Features all(hull, problem.support, true);
   Indices tiers{all.quadratics(), all.size()};
   for (Index degree = 3; degree <= 6; ++degree) {
     all.add_degree(degree, std::min<Index>(distinct / 4, degree == 3 ? 1000 : 500));

@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <numeric>
 #include <optional>
+#include <string>
+#include <tuple>
 #include <vector>
 
 #include <polyakit/combine/contrast.hpp>
@@ -17,35 +19,47 @@
 
 namespace polyakit::detail::combining {
 
-inline constexpr Index most_dimensions_from_draws = 20;
-
 /// Stepwise regression: features enter by score tests and leave by Wald tests, in all shards at once.
 class Selection {
  public:
-  Selection(const Problem& problem, std::uint64_t seed)
+  Selection(const Problem& problem, const Features& basic, std::uint64_t seed)
       : problem_(problem),
-        candidates_(problem.gaussians.hull, problem.support),
+        candidates_(basic),
         contrasts_(problem.draws.size()),
         active_(candidates_.quadratics()) {
-    for (Index degree = 3; degree <= 6; ++degree) candidates_.add_degree(degree, 140);
+    for (Index degree = 3; degree <= 6; ++degree)
+      if (!candidates_.add_degree(degree, 140) && degree == 3) add_likely_cubics();
     std::iota(active_.begin(), active_.end(), 0);
     for (Index b = 0; b < candidates_.logs(); ++b)
       if (problem.support.bounds[b].is_near) active_.push_back(candidates_.quadratics() + b);
     forced_ = active_.size();
-    coefficients_.resize(candidates_.size(), problem.shards.size());
+    coefficients_.setZero(candidates_.size(), problem.shards.size());
     problem.shards.for_each(Problem::heavy, [&](Index m, const Interrupt&) {
       Engine rng(seed, static_cast<std::uint64_t>(m));
       contrasts_[m] = Contrast(problem, m, 4, rng);
-      coefficients_.col(m) = candidates_.coefficients_of(problem.gaussians.parts[m]);
+      const Gaussian& part = problem.gaussians.parts[m];
+      if (basic.is_crossed())
+        coefficients_.col(m) = candidates_.coefficients_of(part);
+      else
+        contrasts_[m].offset -= part.distances(problem.gaussians.hull.z(contrasts_[m].points)) / 2;
     });
   }
 
   /// Nothing if the shards pass for Gaussian.
   std::optional<Surrogates> run() {
     refit();
-    for (int round = 0; round < 7 && add_features(); ++round) refit();
+    for (int round = 0; round < 7 && add_features(); ++round) {
+      refit();
+      if (!problem_.suspect || !is_too_thin()) continue;
+      if (!problem_.shards.options().force)
+        Shards::refuse(problem_.shards.column_name(*problem_.suspect),
+                       " seems to be a function of other columns, so the draws have no density to fit. "
+                       "Choose the columns that are the model's parameters");
+      return {};
+    }
     while (drop_features()) refit();
-    if (static_cast<Index>(active_.size()) == candidates_.quadratics()) return {};
+    if (static_cast<Index>(active_.size()) == candidates_.quadratics() && !problem_.support.has_wall)
+      return {};
     return Surrogates(problem_, candidates_.subset(active_), rows_at(coefficients_, active_), false);
   }
 
@@ -61,7 +75,7 @@ class Selection {
       const Vector column = variance.col(k),
                    slope = column / (column[k] + 1e-12 * first_variances[k] + 1e-300);
       value -= slope * double{value[k]};
-      variance.noalias() -= slope * column.transpose();
+      for (Index j = 0; j < column.size(); ++j) variance.col(j) -= slope * column[j];
     }
   };
 
@@ -77,6 +91,36 @@ class Selection {
 
   bool is_significant(double score) const {
     return normal_tail(score) < 0.01 / static_cast<double>(candidates_.size() - candidates_.quadratics());
+  }
+
+  /// Whether feature after feature goes to tell draws from reference points almost without fail.
+  bool is_too_thin() const {
+    double doubt = 0;
+    for (std::size_t m = 0; m < contrasts_.size(); ++m)
+      doubt += informations_[m](0, 0) / contrasts_[m].is_draw.sum();
+    return active_.size() > forced_ + 12 && doubt < 0.5 * static_cast<double>(contrasts_.size());
+  }
+
+  /// Where not all cubics fit the budget: the few of the form x_i^2 x_j that third moments point to, as in a
+  /// funnel or a banana.
+  void add_likely_cubics() {
+    const Hull& hull = problem_.gaussians.hull;
+    Eigen::ArrayXXd strength = Eigen::ArrayXXd::Zero(hull.rank(), hull.rank());
+    for (const Matrix& draws : problem_.draws) {
+      poll(problem_.shards.options().interrupt);
+      Matrix scores = columns_at(draws, hull.free);
+      for (auto column : scores.colwise()) column = (column.array() - column.mean()).matrix().normalized();
+      const Matrix squares = scores.cwiseAbs2();
+      const Matrix thirds = cross(squares, scores), correlations = cross(scores, scores);
+      // Less what a skewed x_i passes on to any column that is correlated with it.
+      strength += (thirds - scale_rows(correlations, Vector(thirds.diagonal()))).array().square();
+    }
+    for (int count = 0; count < 12; ++count) {
+      Index i = 0, j = 0;
+      strength.maxCoeff(&i, &j);
+      strength(i, j) = 0;
+      candidates_.add_product({hull.free[i], hull.free[i], hull.free[j]});
+    }
   }
 
   void set_coefficients(Index m, const Vector& of_active) {
@@ -125,7 +169,7 @@ class Selection {
     for (Index m = 0; m < problem_.shards.size(); ++m) {
       const Matrix half = GramSolver(informations_[m], 1e-9).half_inverse();
       estimates.push_back(
-          {rows_at(coefficients_.col(m), active_), half.transpose() * half, Vector::Zero(half.rows())});
+          {rows_at(coefficients_.col(m), active_), cross(half, half), Vector::Zero(half.rows())});
     }
     Indices places(active_.size());
     std::iota(places.begin(), places.end(), 0);
@@ -153,12 +197,44 @@ class Selection {
   std::vector<Matrix> informations_;
 };
 
-/// Nothing if the shards pass for Gaussian, or have too many dimensions or too few draws to show otherwise.
-inline std::optional<Surrogates> fit_draws(const Problem& problem, std::uint64_t seed) {
-  const Index r = problem.gaussians.hull.rank();
-  const Index least_features = Features::quadratics(r) + static_cast<Index>(problem.support.bounds.size());
-  if (r > most_dimensions_from_draws || problem.shards.shortest() < 5 * least_features) return {};
-  return Selection(problem, seed).run();
+/// Whether some column's skewness or kurtosis is surely not a Gaussian's.
+inline bool shows_shape(const Problem& problem) {
+  const Indices& columns = problem.gaussians.hull.free;
+  return std::any_of(columns.begin(), columns.end(), [&](Index j) {
+    poll(problem.shards.options().interrupt);
+    Array skews(problem.shards.size()), tails = skews;
+    for (Index m = 0; m < skews.size(); ++m) {
+      const Eigen::Array2d shape = shape_of(problem.draws[m].col(j));
+      const double effective =
+          static_cast<double>(problem.draws[m].rows()) / problem.autocorrelation_times[m];
+      skews[m] = shape[0] * std::sqrt(effective / 6);
+      tails[m] = (shape[1] - 3) * std::sqrt(effective / 24);
+    }
+    return normal_tail(std::max(joint_score(skews), joint_score(tails))) <
+           0.002 / static_cast<double>(columns.size());
+  });
+}
+
+/// Nothing if the shards pass for Gaussian, or have too many columns or too few draws to show otherwise.
+inline std::optional<Surrogates> fit_draws(const Problem& problem, std::uint64_t seed,
+                                           std::vector<std::string>& warnings) {
+  constexpr Index most_crossed_dimensions = 12, most_columns = 100, draws_a_feature = 8;
+  const Hull& hull = problem.gaussians.hull;
+  const auto has_draws_for = [&](const Features& basic) {
+    return problem.shards.shortest() >= draws_a_feature * basic.size();
+  };
+  if (hull.rank() <= most_crossed_dimensions)
+    if (const Features crossed(hull, problem.support, true); has_draws_for(crossed))
+      return Selection(problem, crossed, seed).run();
+  if (!problem.support.has_wall && !shows_shape(problem)) return {};
+  const Features uncrossed(hull, problem.support, false);
+  const bool is_narrow = (hull.spread.array() > 0).count() <= most_columns;
+  if (is_narrow && has_draws_for(uncrossed)) return Selection(problem, uncrossed, seed).run();
+  warnings.push_back(message("the shards are not Gaussian, but fitting their shape takes ",
+                             is_narrow ? message(draws_a_feature * uncrossed.size(), " draws a shard")
+                                       : message("at most ", most_columns, " columns"),
+                             "; the result is a consensus average, which skew biases"));
+  return {};
 }
 
 }  // namespace polyakit::detail::combining

@@ -34,20 +34,21 @@ inline RowMatrix semiparametric(const Shards& shards, const Gaussians& gaussians
   const Vector bandwidth =
       options.bandwidth.size() ? options.bandwidth : default_bandwidth(hull, count, options.anneal);
   const Vector inverse = (hull.spread.array() > 0).select(bandwidth.cwiseInverse(), 0.0);
-  const Matrix in_bandwidths = product.root * hull.to_x * inverse.asDiagonal();
-  const Matrix scatter = in_bandwidths * in_bandwidths.transpose();
+  const Matrix in_bandwidths = scale_rows(transposed(times(product.root, hull.to_x)), inverse);
+  const Matrix scatter = cross(in_bandwidths, in_bandwidths);
   require(scatter.allFinite() && scatter.trace() > 1e-200,
           "the bandwidth is out of all proportion to the draws");
   const Eigen::SelfAdjointEigenSolver<Matrix> eigen(scatter);
   const Array lambda = eigen.eigenvalues().cwiseMax(eigen.eigenvalues().maxCoeff() * 1e-16);
-  const Matrix to_y = product.whiten * eigen.eigenvectors() * lambda.sqrt().matrix().asDiagonal();
+  const Matrix to_y =
+      scale_rows(transposed(times(product.whiten, eigen.eigenvectors())), Vector(lambda.sqrt()));
 
   // A column for each draw, and the draw's squared distance within its shard.
   std::vector<Matrix> y(shards.size());
   std::vector<Array> distances(shards.size());
   shards.for_each(4 + r / 2, [&](Index m, const Interrupt&) {
     const Matrix z = hull.z(shards.subsample(m, shards[m].rows));
-    y[m] = to_y.transpose() * (z.rowwise() - product.mean).transpose();
+    y[m] = times(to_y, transposed(shifted(z, -product.mean)));
     distances[m] = gaussians.parts[m].distances(z);
   });
 
@@ -80,8 +81,7 @@ inline RowMatrix semiparametric(const Shards& shards, const Gaussians& gaussians
       out(j, t) = centre[j] * precision[j] * std::sqrt(lambda[j]) +
                   normal(rng) * std::sqrt(precision[j] * a / shard_count);
   }
-  const Matrix to_z = eigen.eigenvectors().transpose() * product.root;
-  return hull.x((out.transpose() * to_z).rowwise() + product.mean);
+  return hull.x(product.from_standard(transposed(times(eigen.eigenvectors(), out))));
 }
 
 }  // namespace polyakit::detail::combining

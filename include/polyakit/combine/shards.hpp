@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -24,22 +23,35 @@ inline constexpr double round_off = 8 * std::numeric_limits<double>::epsilon();
 constexpr Index divide_up(Index count, Index size) { return (count + size - 1) / size; }
 constexpr Index round_up(Index count, Index size) { return divide_up(count, size) * size; }
 
-/// Where a random permutation of 0, ..., count - 1 sends `index`. A Feistel network, repeated until it lands
-/// in range (Black and Rogaway, 2002), needs no table as large as the input.
-inline Index permuted(Index index, Index count, std::uint64_t key) {
-  int half = 1;
-  while ((Index{1} << (2 * half)) < count) ++half;
-  const Index mask = (Index{1} << half) - 1;
-  do {
-    Index left = index >> half, right = index & mask;
-    for (int round = 0; round < 4; ++round) {
-      left ^= static_cast<Index>(scramble(key + static_cast<std::uint64_t>(4 * right + round)) >> 1) & mask;
-      std::swap(left, right);
-    }
-    index = left << half | right;
-  } while (index >= count);
-  return index;
-}
+/// A random order of 0, ..., count - 1 that needs no table as large as the input: a Feistel network, repeated
+/// until it lands in range (Black and Rogaway, 2002).
+class Permutation {
+ public:
+  Permutation(Index count, std::uint64_t key) : count_(count), key_(key) {
+    while ((Index{1} << (low_bits_ + high_bits_)) < count)
+      ++(low_bits_ < high_bits_ ? low_bits_ : high_bits_);
+  }
+
+  Index operator()(Index index) const {
+    const auto noise = [&](Index half, int round, int bits) {
+      return static_cast<Index>(scramble(key_ + static_cast<std::uint64_t>(4 * half + round)) >> (64 - bits));
+    };
+    do {
+      Index high = index >> low_bits_, low = index - (high << low_bits_);
+      for (int round = 0; round < 4; round += 2) {
+        high ^= noise(low, round, high_bits_);
+        low ^= noise(high, round + 1, low_bits_);
+      }
+      index = high << low_bits_ | low;
+    } while (index >= count_);
+    return index;
+  }
+
+ private:
+  Index count_;
+  std::uint64_t key_;
+  int low_bits_ = 1, high_bits_ = 1;
+};
 
 class Shards {
  public:
@@ -55,6 +67,10 @@ class Shards {
         refuse(shard_name(m), " has ", views[m].columns, " columns, but ", shard_name(0), " has ", columns());
       shortest_ = std::min(shortest_, views[m].rows);
       longest_ = std::max(longest_, views[m].rows);
+      const ShardView& view = views[m];
+      are_row_major_ &= view.row_stride == columns() && (view.column_stride == 1 || columns() == 1);
+      are_interleaved_ &= size() > 1 && view.row_stride == size() && view.data - views[0].data == m &&
+                          view.rows == views[0].rows && view.column_stride == views[0].column_stride;
     }
   }
 
@@ -67,6 +83,10 @@ class Shards {
   Index columns() const { return views_[0].columns; }
   Index shortest() const { return shortest_; }
   Index longest() const { return longest_; }
+  bool are_row_major() const { return are_row_major_; }
+  /// As in a Fortran array of shape (shards, draws, columns): each column is a row-major (draws, shards)
+  /// matrix.
+  bool are_interleaved() const { return are_interleaved_; }
   const ShardView& operator[](Index m) const { return views_[m]; }
   const CombineOptions& options() const { return options_; }
 
@@ -83,26 +103,6 @@ class Shards {
   /// Calls `task(m, check)` for each shard, on threads.
   void for_each(Index operations, const std::function<void(Index, const Interrupt&)>& task) const {
     parallel_for(size(), threads(operations), options_.interrupt, task);
-  }
-
-  /// Draws `first` onward of shard `m`, row after row: in place if they lie so, or else in `buffer`.
-  /// With a `shuffle` key they come in random order, and start again when the shard runs out.
-  const double* read(Index m, Index first, Index count, double* buffer,
-                     std::optional<std::uint64_t> shuffle = {}) const {
-    const ShardView view = views_[m];
-    const Index d = view.columns;
-    if (shuffle) {
-      const std::uint64_t key = scramble(*shuffle + static_cast<std::uint64_t>(m));
-      for (Index t = 0; t < count; ++t) {
-        const Index row = permuted((first + t) % view.rows, view.rows, key);
-        for (Index j = 0; j < d; ++j) buffer[t * d + j] = view(row, j);
-      }
-      return buffer;
-    }
-    if (view.row_stride == d && (view.column_stride == 1 || d == 1)) return view.data + first * d;
-    for (Index j = 0; j < d; ++j)
-      for (Index t = 0; t < count; ++t) buffer[t * d + j] = view(first + t, j);
-    return buffer;
   }
 
   /// At most `most` draws of shard `m`, evenly spaced.
@@ -139,6 +139,7 @@ class Shards {
   const std::vector<ShardView>& views_;
   const CombineOptions& options_;
   Index shortest_, longest_;
+  bool are_row_major_ = true, are_interleaved_ = true;
 };
 
 }  // namespace polyakit::detail::combining

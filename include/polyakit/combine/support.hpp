@@ -14,10 +14,16 @@ namespace polyakit::detail::combining {
 
 using Mask = Eigen::Array<bool, Eigen::Dynamic, 1>;
 
-inline Matrix rows_at(const Eigen::Ref<const Matrix>& rows, const Indices& places) {
+inline Matrix rows_at(const MatrixView& rows, const Indices& places) {
   Matrix kept(places.size(), rows.cols());
   for (Index j = 0; j < kept.cols(); ++j)
     for (Index t = 0; t < kept.rows(); ++t) kept(t, j) = rows(places[t], j);
+  return kept;
+}
+
+inline Matrix columns_at(const Matrix& rows, const Indices& places) {
+  Matrix kept(rows.rows(), places.size());
+  for (Index j = 0; j < kept.cols(); ++j) kept.col(j) = rows.col(places[j]);
   return kept;
 }
 
@@ -27,6 +33,8 @@ inline Matrix rows_where(const Matrix& rows, const Mask& mask) {
     if (mask[t]) places.push_back(t);
   return rows_at(rows, places);
 }
+
+inline Array logistic(const Array& log_odds) { return (1 + (-log_odds).min(600).exp()).inverse(); }
 
 inline double quantile(Array values, double level) {
   const auto place = values.begin() + std::lround(level * static_cast<double>(values.size() - 1));
@@ -54,11 +62,12 @@ struct Bound {
   bool is_near;  ///< Within three standard deviations of some shard's mean.
 };
 
-/// Zero bounds a column of one sign, and -1 and 1 bound a column that nears them and never passes. Elsewhere,
-/// draws that crowd against their extreme show a wall there.
+/// Zero bounds a column of one sign, and -1 and 1 bound a column that comes near them and never passes.
+/// Elsewhere, draws that crowd against their extreme show a wall there.
 struct Support {
   Box box;
   std::vector<Bound> bounds;
+  bool has_wall = false;
 
   Support(const std::vector<Matrix>& draws, const Hull& hull)
       : box{Array::Constant(hull.spread.size(), -infinity), Array::Constant(hull.spread.size(), infinity)} {
@@ -94,6 +103,7 @@ struct Support {
       bounds.push_back({j, sign * at, sign > 0, reach < at});
       return at;
     }
+    has_wall |= crowded;
     return crowded ? least - span / crowd : -infinity;
   }
 };

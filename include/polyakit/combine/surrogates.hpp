@@ -10,66 +10,74 @@
 
 namespace polyakit::detail::combining {
 
-/// Polynomials invent modes away from the draws. So a surrogate of high degree may not pass its greatest
-/// value at its shard's draws, and must be low wherever the quadratic features are unlike those of any draws.
+/// Polynomials invent modes away from the draws. So a surrogate of high degree may not pass the height of its
+/// shard's mode, and must be low at points that are remote from the shard's draws.
 class Surrogates {
  public:
   /// `coefficients` has a column for each shard. An exact fit is not capped.
   Surrogates(const Problem& problem, Features features, Matrix coefficients, bool exact)
-      : features_(std::move(features)), coefficients_(std::move(coefficients)) {
+      : gaussians_(&problem.gaussians),
+        features_(std::move(features)),
+        coefficients_(std::move(coefficients)) {
     if (exact || !features_.has_high_degree()) return;
-    caps_.resize(problem.draws.size());
+    std::vector<Cap> caps(problem.draws.size());
     problem.shards.for_each(Problem::heavy, [&](Index m, const Interrupt& check) {
-      caps_[m] = cap_for(problem.draws[m], coefficients_.col(m), check);
+      caps[m] = cap_for(problem.draws[m], m, check);
     });
+    caps_ = std::move(caps);
   }
 
   const Features& features() const { return features_; }
   const Matrix& coefficients() const { return coefficients_; }
 
   /// A row for each point, and a column for each of `count` shards from `begin`.
-  Matrix operator()(const Eigen::Ref<const Matrix>& x, Index begin, Index count,
-                    const Interrupt& check) const {
+  Matrix operator()(const MatrixView& x, Index begin, Index count, const Interrupt& check) const {
     Matrix levels(x.rows(), count), values;
     for_each_tile(x.rows(), check, [&](Index first, Index rows) {
       features_.evaluate(x.middleRows(first, rows), values);
-      levels.middleRows(first, rows).noalias() = values * coefficients_.middleCols(begin, count);
-      for (Index m = 0; m < count && !caps_.empty(); ++m) {
-        const Cap& cap = caps_[begin + m];
-        auto level = levels.col(m).segment(first, rows).array();
-        level = (leverages(values, cap.whiten) > cap.leverage).select(level.min(cap.low), level.min(cap.top));
+      levels.middleRows(first, rows) = times(values, coefficients_.middleCols(begin, count));
+      if (features_.is_crossed() && caps_.empty()) return;
+      const Matrix z = gaussians_->hull.z(x.middleRows(first, rows));
+      for (Index m = begin; m < begin + count; ++m) {
+        auto level = levels.col(m - begin).segment(first, rows).array();
+        const Array remoteness = remoteness_of(m, z, values, caps_.empty() ? Matrix() : caps_[m].whiten);
+        if (!features_.is_crossed()) level -= remoteness / 2;
+        if (!caps_.empty())
+          level = (remoteness > caps_[m].remote).select(level.min(caps_[m].low), level.min(caps_[m].top));
       }
     });
     return levels;
   }
 
  private:
+  static constexpr Index most_levered_quadratics = 36;
+
   struct Cap {
-    Matrix whiten;
-    double leverage, low, top;
+    Matrix whiten;  ///< Of the quadratics, if they are few.
+    double remote, low, top;
   };
 
-  static Array leverages(const Matrix& values, const Matrix& whiten) {
-    return (values.leftCols(whiten.rows()) * whiten).rowwise().squaredNorm();
+  /// Leverage in the quadratics, which follows a curved shard, or else the squared Mahalanobis distance.
+  Array remoteness_of(Index m, const Matrix& z, const Matrix& values, const Matrix& whiten) const {
+    if (whiten.size() == 0) return gaussians_->parts[m].distances(z);
+    return squared_row_norms(times(values.leftCols(whiten.rows()), whiten));
   }
 
-  Cap cap_for(const Matrix& draws, const Vector& coefficients, const Interrupt& check) const {
-    const Features quadratics = features_.first(features_.quadratics());
-    Matrix gram = Matrix::Zero(quadratics.size(), quadratics.size()), values;
-    for_each_tile(draws.rows(), check, [&](Index first, Index rows) {
-      quadratics.evaluate(draws.middleRows(first, rows), values);
-      add_gram(gram, values);
-    });
-    const Matrix whiten = GramSolver(gram, 1e-11).half_inverse().transpose();
-    Array levels(draws.rows()), leverage(draws.rows());
-    for_each_tile(draws.rows(), check, [&](Index first, Index rows) {
-      features_.evaluate(draws.middleRows(first, rows), values);
-      levels.segment(first, rows) = values * coefficients;
-      leverage.segment(first, rows) = leverages(values, whiten);
-    });
-    return {whiten, quantile(leverage, 0.99), quantile(levels, 0.01), levels.maxCoeff()};
+  Cap cap_for(const Matrix& draws, Index m, const Interrupt& check) const {
+    Matrix whiten, values;
+    if (const Index count = features_.quadratics();
+        features_.is_crossed() && count <= most_levered_quadratics) {
+      features_.first(count).evaluate(draws, values);
+      whiten = transposed(GramSolver(cross(values, values), 1e-11).half_inverse());
+    }
+    const Array remoteness = remoteness_of(m, gaussians_->hull.z(draws), values, whiten);
+    const Array levels = (*this)(draws, m, 1, check);
+    // In many dimensions no draw comes near the mode, which for a Gaussian is half the rank above the mean.
+    const double mode = levels.mean() + 0.6 * static_cast<double>(gaussians_->hull.rank());
+    return {whiten, quantile(remoteness, 0.99), quantile(levels, 0.01), std::max(levels.maxCoeff(), mode)};
   }
 
+  const Gaussians* gaussians_;
   Features features_;
   Matrix coefficients_;
   std::vector<Cap> caps_;

@@ -56,8 +56,8 @@ class Particles {
         fitted&& move % 3 == 0 ? jump(*fitted) : wander();
     }
     Matrix draws(count, z_.cols());
-    const std::uint64_t key = rng_();
-    for (Index t = 0; t < count; ++t) draws.row(t) = z_.row(permuted(t, z_.rows(), key));
+    const Permutation order(z_.rows(), rng_());
+    for (Index t = 0; t < count; ++t) draws.row(t) = z_.row(order(t));
     return draws;
   }
 

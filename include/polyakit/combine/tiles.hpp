@@ -1,84 +1,114 @@
-// Arithmetic on a tile of draws that fills the vector registers however few the columns are.
+// Reads shards of any memory order in tiles that stay in cache, row after row.
 #pragma once
 
 #include <algorithm>
-#include <cstring>
+#include <cstdint>
+#include <optional>
+#include <vector>
 
+#include <polyakit/combine/product.hpp>
 #include <polyakit/combine/shards.hpp>
 #include <polyakit/common.hpp>
+#include <polyakit/random/engine.hpp>
 
 namespace polyakit::detail::combining {
 
-/// How draws of `columns` numbers, row after row, are cut up.
-struct Tiling {
-  Index columns;
-  Index period;  ///< Per-column values are repeated to this length, so that a tile is one long vector.
-  Index group;   ///< Matrix products take this many short draws as one long one,
-  Index width;   ///< which has this many numbers,
-  Index padded;  ///< or this many, in whole registers.
-  Index rows;    ///< Draws in a tile.
+/// The key of a random order for each shard's draws, or nothing for the order given.
+using Shuffle = std::optional<std::uint64_t>;
 
-  Tiling(Index d, Index least_rows)
-      : columns(d),
-        period(d < 128 ? d * 8 * divide_up(16, d) : d),
-        group(std::max<Index>(8 / d, 1)),
-        width(group * d),
-        padded(round_up(width, 8)),
-        rows(round_up(std::max(2048 / d, least_rows), d < 128 ? 8 * group : 1)) {}
+/// Matrix products fill their registers by taking a `group` of short draws as one long one.
+struct Grouping {
+  Index group;
+  Index width;   ///< The numbers in a group,
+  Index padded;  ///< and in its registers.
 
-  /// Room for a tile, and for the products' reads past its end.
-  Vector buffer() const { return Vector::Zero(rows * columns + 8 * padded); }
-  Vector repeated(const VectorView& per_column) const { return per_column.replicate(period / columns, 1); }
+  explicit Grouping(Index d)
+      : group(std::max<Index>(8 / d, 1)), width(group * d), padded(round_up(width, 8)) {}
 
-  /// Calls `step(start, length)` on each period of `count` draws.
-  template <class Step>
-  void for_each_period(Index count, const Step& step) const {
-    for (Index start = 0; start < count * columns; start += period)
-      step(start, std::min(period, count * columns - start));
-  }
+  /// Room for `size` numbers, and for the products' reads past them.
+  Vector buffer(Index size) const { return Vector::Zero(size + (product_overrun + 1) * padded); }
 };
 
-inline constexpr Index lane_count = std::clamp<Index>(EIGEN_MAX_STATIC_ALIGN_BYTES / 8, 2, 8);
-using Register = double __attribute__((vector_size(8 * lane_count)));
+/// The same draws of shards `begin` to `end`: in place if they lie row after row, or else copied so.
+class Tiles {
+ public:
+  Tiles(const Shards& shards, Index begin, Index end, Index rows, Shuffle shuffle)
+      : shards_(shards),
+        begin_(begin),
+        shuffle_(shuffle),
+        starts_(end - begin),
+        pitch_(rows * shards.columns() + 8) {
+    if (!lie_in_place(shards, shuffle)) buffer_.resize((end - begin) * pitch_);
+  }
 
-/// A matrix whose entry (i, j) is `data[i * down + j * across]`.
-struct Operand {
-  const double* data;
-  Index down, across;
+  /// The draws in a tile: about `size` numbers, but fewer if all shards' copies would leave the cache.
+  static Index rows_for(const Shards& shards, Shuffle shuffle, Index size, Index least) {
+    if (!lie_in_place(shards, shuffle)) size = std::min(size, 32768 / shards.size());
+    return std::min(std::max(size / shards.columns() / 8 * 8, least), shards.longest());
+  }
+
+  const double* operator[](Index m) const { return starts_[m - begin_]; }
+
+  /// What follows shard m's tile in memory, if it is read in place.
+  Lookahead after(Index m) const {
+    const auto bytes = static_cast<std::uintptr_t>(buffer_.size() ? 0 : 8 * (pitch_ - 8));
+    const std::uintptr_t next = reinterpret_cast<std::uintptr_t>((*this)[m]) + bytes;
+    return {next, next + bytes};
+  }
+
+  /// Shuffled, a shard starts again when it runs out.
+  void load(Index first, Index rows) {
+    const Index d = shards_.columns(), count = static_cast<Index>(starts_.size());
+    for (Index i = 0; i < count; ++i)
+      starts_[i] = buffer_.size() ? &buffer_[i * pitch_] : shards_[begin_ + i].data + first * d;
+    if (buffer_.size() == 0) return;
+    if (shuffle_) return gather(first, rows);
+    // Interleaved shards are copied together, so that each cache line is fetched once.
+    const Index together = shards_.are_interleaved() ? count : 1;
+    for (Index i = 0; i < count; i += together) {
+      Index j = 0;
+      for (; j + 8 <= d; j += 8) copy<8>(i, together, first, rows, j);
+      for (; j + 2 <= d; j += 2) copy<2>(i, together, first, rows, j);
+      if (j < d) copy<1>(i, together, first, rows, j);
+    }
+  }
+
+ private:
+  static bool lie_in_place(const Shards& shards, Shuffle shuffle) {
+    return !shuffle && shards.are_row_major();
+  }
+
+  template <int Width>
+  void copy(Index i, Index together, Index first, Index rows, Index j) {
+    const ShardView view = shards_[begin_ + i];
+    const Index pitch = pitch_;
+    const double* source = view.data + first * view.row_stride + j * view.column_stride;
+    double* target = &buffer_[i * pitch + j];
+    for (Index t = 0; t < rows; ++t, source += view.row_stride, target += view.columns)
+      for (Index m = 0; m < together; ++m) {
+        double row[Width];
+        for (int k = 0; k < Width; ++k) row[k] = source[m + k * view.column_stride];
+        std::copy_n(row, Width, target + m * pitch);
+      }
+  }
+
+  void gather(Index first, Index rows) {
+    for (Index i = 0; i < static_cast<Index>(starts_.size()); ++i) {
+      const ShardView view = shards_[begin_ + i];
+      const Permutation order(view.rows, scramble(*shuffle_ + static_cast<std::uint64_t>(begin_ + i)));
+      for (Index t = 0; t < rows; ++t) {
+        const Index row = order((first + t) % view.rows);
+        for (Index j = 0; j < view.columns; ++j) buffer_[i * pitch_ + t * view.columns + j] = view(row, j);
+      }
+    }
+  }
+
+  const Shards& shards_;
+  Index begin_;
+  Shuffle shuffle_;
+  std::vector<const double*> starts_;
+  Index pitch_;
+  Vector buffer_;
 };
-
-template <int Tall, int Wide>
-void add_product_block(double* c, Index c_across, const double* a, Index a_across, Operand b, Index depth) {
-  Register sums[Tall][Wide], column[Tall];
-#pragma GCC unroll 32
-  for (int n = 0; n < Tall * Wide; ++n)
-    std::memcpy(&sums[n % Tall][n / Tall], c + n % Tall * lane_count + n / Tall * c_across, sizeof(Register));
-  for (Index k = 0; k < depth; ++k, a += a_across, b.data += b.down) {
-#pragma GCC unroll 4
-    for (int i = 0; i < Tall; ++i) std::memcpy(&column[i], a + i * lane_count, sizeof(Register));
-#pragma GCC unroll 32
-    for (int n = 0; n < Tall * Wide; ++n)
-      sums[n % Tall][n / Tall] += column[n % Tall] * b.data[n / Tall * b.across];
-  }
-#pragma GCC unroll 32
-  for (int n = 0; n < Tall * Wide; ++n)
-    std::memcpy(c + n % Tall * lane_count + n / Tall * c_across, &sums[n % Tall][n / Tall], sizeof(Register));
-}
-
-/// Adds `a * b` to the first `columns` of `c`, or only to the blocks that touch its lower triangle.
-/// The rows of `c` are a multiple of 8, and `columns` is rounded up to one. `a` has contiguous columns.
-/// Eigen's product first copies both factors, which at these sizes takes as long as multiplying them.
-inline void add_product(Matrix& c, Index columns, Operand a, Operand b, Index depth, bool lower = false) {
-  for (Index i = 0; i < c.rows();) {
-    const Index left = (c.rows() - i) / lane_count, tall = left == 4 ? 2 : std::min<Index>(left, 3);
-    const auto block = tall == 1   ? add_product_block<1, 8>
-                       : tall == 2 ? add_product_block<2, 4>
-                                   : add_product_block<3, 4>;
-    const Index end = lower ? std::min(columns, i + tall * lane_count) : columns;
-    for (Index j = 0; j < end; j += tall == 1 ? 8 : 4)
-      block(&c(i, j), c.rows(), a.data + i, a.across, {b.data + j * b.across, b.down, b.across}, depth);
-    i += tall * lane_count;
-  }
-}
 
 }  // namespace polyakit::detail::combining

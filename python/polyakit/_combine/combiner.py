@@ -69,8 +69,7 @@ def combine(
     threads = thread_count(workers)
     density_column = log_density if isinstance(log_density, str) else None
     given = gather(shards, columns, density_column)
-    if not isinstance(given.draws, list) and given.draws.size > 2**28:
-        require_memory(given.draws.shape[1:], "the result")
+    _require_memory(given, method)
     draws, overlap, worst_shard, messages = core.combine.combine(
         given.draws,
         METHODS.index(method),
@@ -89,6 +88,15 @@ def combine(
     for message in messages:
         warn(message)
     return Combined(draws, method, overlap, worst_shard, given.names, given.draws)
+
+
+def _require_memory(given: Shards, method: str) -> None:
+    """Only mapped files and views can be so large."""
+    shards = given.draws if isinstance(given.draws, list) else given.draws[:1]
+    for shard in shards:
+        if shard.size * len(given.draws) > 2**24:
+            copies = len(given.draws) if method in _RANDOM else 1
+            require_memory((copies, *shard.shape), "the working copies of the draws")
 
 
 def _log_densities(log_density: Any) -> list[Floats]:

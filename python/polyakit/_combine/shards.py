@@ -45,13 +45,12 @@ def gather(shards: Any, columns: Any, density_column: str | None) -> Shards:
     wanted = None if columns is None else _as_list(columns)
     gathered = Shards([])
     draws: list[Floats] = []
+    files: dict[str, int] = {}
     for m, item in enumerate(shards):
         if m == MOST_SHARDS:
             raise ValueError(f"there may be at most {MOST_SHARDS} shards")
         table = as_table(item, f"shard {m}")
-        if table.source and os.path.realpath(table.source) in map(
-            os.path.realpath, filter(None, gathered.sources[-999:])
-        ):
+        if table.source and files.setdefault(os.path.realpath(table.source), m) != m:
             raise ValueError(f"{table.source} is given twice, which would count its data twice")
         gathered.sources.append(table.source)
         try:

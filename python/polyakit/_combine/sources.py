@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import os
+import re
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +17,9 @@ from .cmdstan import is_cmdstan, read_draws
 
 if TYPE_CHECKING:
     import pandas as pd
+
+
+_NUMERAL = re.compile(r"[+-]?[\d.,]+([eE][+-]?\d+)?")
 
 
 @dataclass
@@ -91,10 +95,16 @@ def _from_file(path: str, label: str) -> Table:
 
 
 def _from_plain_table(path: str) -> Table:
+    import pandas as pd
+
     from .._tables import read_table
 
     frame = read_table(path)
-    return Table(frame, list(frame.columns), path)
+    headings = list(frame.columns)
+    if headings == list(map(str, range(len(headings)))) or not all(map(_NUMERAL.fullmatch, headings)):
+        return Table(frame, list(headings), path)
+    # There is no header, as from numpy.savetxt: the first row is a draw.
+    return Table(pd.DataFrame([headings, *frame.to_numpy()]), None, path)
 
 
 def _from_arviz(data: Any, label: str) -> Table:

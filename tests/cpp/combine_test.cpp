@@ -1,0 +1,120 @@
+#include <boost/core/lightweight_test.hpp>
+
+#include <cmath>
+#include <random>
+#include <vector>
+
+#include <polyakit/combine/combine.hpp>
+
+using namespace polyakit;
+
+Matrix gammas(Index rows, Index columns, Engine& rng) {
+  Matrix draws(rows, columns);
+  for (Index i = 0; i < draws.size(); ++i) draws.data()[i] = detail::gamma_above_one(rng, 3);
+  return draws;
+}
+
+RowMatrix combined(const std::vector<ShardView>& shards, const CombineOptions& options) {
+  std::mt19937 rng(1);
+  return combine(shards, rng, options).draws;
+}
+
+// Each layout has a buffer of exactly its size, so the address sanitizer sees any read past an end.
+void memory_order_and_threads_do_not_matter(Index count, Index rows, Index columns) {
+  Engine rng(1);
+  const Matrix interleaved = gammas(count * rows, columns, rng);
+  std::vector<ShardView> views;
+  std::vector<Matrix> by_column;
+  std::vector<RowMatrix> by_row;
+  for (Index m = 0; m < count; ++m) {
+    views.emplace_back(interleaved.data() + m, rows, columns, count, count * rows);
+    by_column.push_back(detail::combining::Shards::subsample(views[m], rows));
+    by_row.emplace_back(by_column[m]);
+  }
+  for (const Combiner method :
+       {Combiner::average, Combiner::consensus_diagonal, Combiner::consensus, Combiner::semiparametric})
+    for (const bool shuffle : {false, true}) {
+      if (rows > 5000 && (shuffle || method == Combiner::semiparametric)) continue;
+      CombineOptions options;
+      options.method = method;
+      options.shuffle = shuffle;
+      const RowMatrix expected = combined({by_row.begin(), by_row.end()}, options);
+      options.threads = 3;
+      BOOST_TEST(combined({by_row.begin(), by_row.end()}, options) == expected);
+      BOOST_TEST(combined({by_column.begin(), by_column.end()}, options).isApprox(expected, 1e-10));
+      BOOST_TEST(combined(views, options).isApprox(expected, 1e-10));
+    }
+}
+
+// Four Gamma(3) densities multiply to a Gamma(9) with rate 4, and the last column is derived.
+void the_default_finds_a_skewed_product() {
+  Engine rng(2);
+  std::vector<Matrix> shards;
+  CombineOptions informed;
+  for (const Index rows : {3000, 2500, 3000, 2001}) {
+    Matrix& draws = shards.emplace_back(gammas(rows, 2, rng));
+    Vector& levels = informed.log_density.emplace_back(rows);
+    for (Index t = 0; t < rows; ++t) {
+      levels[t] = 2 * std::log(draws(t, 0)) - draws(t, 0);
+      draws(t, 1) = 1 / draws(t, 0);
+    }
+  }
+  for (CombineOptions options : {CombineOptions{}, informed}) {
+    options.threads = 2;
+    const RowMatrix draws = combined({shards.begin(), shards.end()}, options);
+    BOOST_TEST_EQ(draws.rows(), 3000);
+    BOOST_TEST_LT(std::abs(draws.col(0).mean() - 9.0 / 4), 0.08);
+    BOOST_TEST_LT(std::abs(draws(0, 0) * draws(0, 1) - 1), 1e-6);
+  }
+}
+
+// Four inverse Gamma(3) densities, less three copies of a prior 1 / x, give an inverse Gamma(12) with
+// scale 4.
+void heavy_tails_and_a_prior(Index columns) {
+  Engine rng(3);
+  std::vector<Matrix> shards(4);
+  for (Matrix& draws : shards) draws = gammas(2000, columns, rng).cwiseInverse();
+  CombineOptions options;
+  options.log_prior = [](const Matrix& x) { return Vector(-x.array().log().rowwise().sum()); };
+  options.threads = 2;
+  BOOST_TEST_LT(std::abs(combined({shards.begin(), shards.end()}, options).mean() - 4.0 / 11), 0.02);
+}
+
+void bad_input_and_interrupts_throw() {
+  Engine rng(4);
+  Matrix near = gammas(100, 2, rng), far = near.array() + 100;
+  BOOST_TEST_THROWS(combined({near, far}, {}), std::invalid_argument);
+  BOOST_TEST_THROWS(combined({near, near.leftCols(1)}, {}), std::invalid_argument);
+  BOOST_TEST_THROWS(combined({}, {}), std::invalid_argument);
+  CombineOptions options;
+  options.interrupt = [] { throw std::range_error("stop"); };
+  BOOST_TEST_THROWS(combined({near, near}, options), std::range_error);
+}
+
+void a_permutation_reaches_every_place_evenly() {
+  for (const Index count : {1, 2, 5, 64, 100}) {
+    Vector firsts = Vector::Zero(count);
+    for (std::uint64_t key = 0; key < 400 * static_cast<std::uint64_t>(count); ++key) {
+      const detail::combining::Permutation order(count, detail::scramble(key));
+      ++firsts[order(0)];
+      if (key > 10) continue;
+      std::vector<int> visits(count);
+      for (Index t = 0; t < count; ++t) ++visits.at(order(t));
+      BOOST_TEST(visits == std::vector<int>(count, 1));
+    }
+    BOOST_TEST_LT(firsts.maxCoeff() - firsts.minCoeff(), 160);  // Eight standard deviations.
+  }
+}
+
+int main() {
+  for (const Index count : {2, 3, 12})
+    for (const Index columns : {1, 2, 3, 7, 9, 17, 26})
+      memory_order_and_threads_do_not_matter(count, 293 + columns, columns);
+  memory_order_and_threads_do_not_matter(5, 45001, 9);
+  the_default_finds_a_skewed_product();
+  heavy_tails_and_a_prior(1);
+  heavy_tails_and_a_prior(13);
+  bad_input_and_interrupts_throw();
+  a_permutation_reaches_every_place_evenly();
+  return boost::report_errors();
+}
