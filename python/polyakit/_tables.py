@@ -7,6 +7,7 @@ import os
 import re
 import unicodedata
 from collections.abc import Hashable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,8 @@ from numpy.typing import NDArray
 from ._arguments import Floats
 from ._names import listing, matches, suggestion
 
+# DuckDB splits at the commas when every cell has a decimal one, and the second heading is then like 25;-3.
+_TORN_NUMBERS = re.compile(r"^[\deE+-]+([;|\t])[+-]?\d+$")
 _MISSING_CELLS = ["NA", "N/A", "#N/A", "NaN", "NULL"]
 _MISSING_NUMBERS = {"", ".", "-", "na", "n/a", "#n/a", "<na>", "nan", "null", "none"}
 _WORDS = dict.fromkeys(_MISSING_NUMBERS, "nan") | {"true": "1", "false": "0"}
@@ -45,9 +48,12 @@ def read_table(path: str | os.PathLike[str]) -> pd.DataFrame:
             if file.suffix.lower() in (".parquet", ".pq"):
                 table = database.read_parquet(source).df()
             else:
-                table = _under_header(
-                    database.read_csv(source, all_varchar=True, header=False, quotechar='"', comment="").df()
+                read = partial(
+                    database.read_csv, source, all_varchar=True, header=False, quotechar='"', comment=""
                 )
+                table = _under_header(read().df())
+                if torn := _TORN_NUMBERS.search("".join(table.columns[1:2])):
+                    table = _under_header(read(sep=torn[1]).df())
     except (duckdb.Error, UnicodeError) as error:
         cause = " ".join(str(error).split("\n\n")[0].splitlines()[:3])[:300]
         raise ValueError(
@@ -63,13 +69,10 @@ def _under_header(cells: pd.DataFrame) -> pd.DataFrame:
     cells = cells.dropna(how="all")
     if cells.empty:
         return cells
-    header = int(
-        cells.iloc[:, 1:].notna().any(axis=1).argmax()
-    )  # A spreadsheet pads a title with empty cells.
-    body = cells.iloc[header + 1 :]
-    return body.mask(body.isin(_MISSING_CELLS)).set_axis(
-        cells.iloc[header].fillna("").str.strip().tolist(), axis=1
-    )
+    is_title = cells.iloc[:, 1:].isna().all(axis=1)  # A spreadsheet pads one with empty cells.
+    header = int(is_title.argmin())
+    headings, body = cells.iloc[header].fillna("").str.strip(), cells.iloc[header + 1 :]
+    return body.mask(body.isin(_MISSING_CELLS)).set_axis(headings.tolist(), axis=1)
 
 
 def name_rows(frame: pd.DataFrame, chosen: NDArray[np.bool_]) -> str:

@@ -71,6 +71,13 @@ def test_a_bad_table_gets_its_cause(content, message, tmp_path):
         read()
 
 
+@pytest.mark.parametrize("title", ["", "Draws\n\n", "Draws;;\n;;\n"])
+@pytest.mark.parametrize("separator", [";", "\t"])
+def test_a_decimal_comma_in_every_cell(title, separator, tmp_path):
+    (tmp_path / "t.csv").write_text((title + "x;y;z\n" + "0,1;-0,2;0,3\n" * 3000).replace(";", separator))
+    assert numbers(read_table(tmp_path / "t.csv"), "y").tolist() == [-0.2] * 3000
+
+
 @pytest.mark.parametrize(
     ("other", "cell", "value"), [("0,5", "1,234", 1.234), ("0.5", "1,234", 1234), ("5", "1.234", 1.234)]
 )

@@ -1,5 +1,6 @@
 import itertools
 import json
+import signal
 
 import numpy as np
 import pandas as pd
@@ -157,6 +158,21 @@ def test_bad_input_is_named(arguments, error, message):
 def test_bad_values_are_named(values, message):
     with pytest.raises(ValueError, match=message):
         pk.polya_urn(values, 3, [1, 2])
+
+
+def test_a_signal_stops_a_long_job():
+    def stop(*_):
+        raise TimeoutError
+
+    previous = signal.signal(signal.SIGALRM, stop)
+    signal.setitimer(signal.ITIMER_REAL, 0.05)
+    try:
+        with pytest.raises(TimeoutError) as caught:
+            pk.polya_counts(np.full(1000, 2.0), 10**9, size=50_000)
+    finally:
+        signal.signal(signal.SIGALRM, previous)
+    unfinished = next(entry.locals["counts"] for entry in caught.traceback if "counts" in entry.locals)
+    assert unfinished[-1].sum() != 10**9
 
 
 def test_agrees_with_r(shared):
