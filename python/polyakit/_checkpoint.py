@@ -63,6 +63,11 @@ class Checkpoint:
 
     def _read_state(self) -> None:
         if not self._path.exists():
+            if _chunk(self._path, 1).exists():
+                raise ValueError(
+                    f"{_folder(self._path)} holds draws, but their state file {self._path} is missing. "
+                    "Put it back, or delete the folder to start afresh"
+                )
             return
         _, self._state = read_archive(self._path, CHECKPOINT)
         earlier = unprefixed("request_", self._state)
@@ -94,7 +99,9 @@ class Checkpoint:
         self._commit(self._state | counts | prefixed("last_", chains_to_arrays(chains)))
 
     def _commit(self, state: Arrays) -> None:
-        write_archive(self._path, CHECKPOINT, state)
+        staged = _folder(self._path) / "next.npz"  # So that a kill leaves no scrap among the user's files.
+        write_archive(staged, CHECKPOINT, state)
+        staged.replace(self._path.resolve())
         self._state = state
 
 

@@ -115,6 +115,15 @@ def test_a_missing_or_foreign_chunk_is_named(posterior, path, tmp_path):
         pk.load(path)
 
 
+def test_draws_that_lost_their_state_file_are_not_overwritten(posterior, path):
+    posterior.sample(20, checkpoint=path)
+    path.rename(path.with_name("moved"))
+    before = files_in(path.parent)
+    with pytest.raises(ValueError, match=r"state file .*job\.npz is missing"):
+        posterior.sample(20, checkpoint=path)
+    assert files_in(path.parent) == before
+
+
 def test_damage_to_any_part_is_noticed_or_harmless(posterior, path):
     run, rng = posterior.sample(20, rng=1, checkpoint=path), np.random.default_rng(0)
     parts = sorted((file, contents) for file, contents in files_in(path.parent).items() if contents)
