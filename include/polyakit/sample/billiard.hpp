@@ -1,7 +1,7 @@
 // Straight flights that reflect off the bounds, for many tight inequalities.
 //
-// Each factor x^(alpha - 1) is split in two. The smooth (x + softening)^(alpha - 1) acts as a force, as in
-// Hamiltonian Monte Carlo. The rest is monotone, so a slice variable turns it into a random wall.
+// A factor x^(alpha - 1) acts as a force, as in Hamiltonian Monte Carlo, or as a wall: it is monotone, so
+// the slice under its present value ends at one random place. Walls need no test, and suit any alpha near 1.
 #pragma once
 
 #include <polyakit/lanes.hpp>
@@ -13,67 +13,63 @@ namespace polyakit::detail {
 
 /// The billiard's constants, in coordinates x / spread, padded to whole vector registers.
 struct BilliardTable {
-  BilliardTable(const StandardForm& form, const Centre& middle)
-      : spread(middle.projector.spread),
-        centre(middle.x),
-        power(form.alpha.head(form.weights()).array() - 1) {
+  BilliardTable(const StandardForm& form, const Centre& middle, const Interrupt& interrupt)
+      : centre(middle), power(form.alpha.head(form.weights()).array() - 1) {
+    const Projector& projector = centre.projector;
     const Index size = form.size(), padded = (size + lane_count - 1) / lane_count * lane_count;
+    lower = Vector::Constant(padded, -infinity);
+    upper = Vector::Constant(padded, infinity);
+    lower.head(size) = form.lower.cwiseQuotient(projector.spread);
+    upper.head(size) = form.upper.cwiseQuotient(projector.spread);
+    normals = Matrix::Identity(padded, size);
+    const auto project = [&](Eigen::Ref<Matrix> columns) { projector.project_columns(columns, interrupt); };
+    for (int pass = 0; pass < 2; ++pass) project(normals.topRows(size));
+    if (form.dimension() > 2 * form.rows.cols()) return;
+
     Engine rng;
     Matrix basis = Matrix::NullaryExpr(size, form.dimension(), [&] { return normal(rng); }),
            unused(0, basis.cols());
-    Projector::Workspace work(form);
-    const auto project = [&] {
-      for (Index j = 0; j < basis.cols(); ++j) middle.projector.project(basis.col(j), work);
-    };
-    for (int pass = 0; pass < 2; ++pass) orthonormalise(basis, unused, project);
+    for (int pass = 0; pass < 2; ++pass) orthonormalise(basis, unused, [&] { project(basis); }, interrupt);
     hull = Matrix::Zero(padded, basis.cols());
     hull.topRows(size) = basis;
-    normals = hull * basis.transpose();
-    lower = Vector::Constant(padded, -infinity);
-    upper = Vector::Constant(padded, infinity);
-    lower.head(size) = form.lower.cwiseQuotient(spread);
-    upper.head(size) = form.upper.cwiseQuotient(spread);
   }
 
-  Vector spread, centre, power, lower, upper;
-  Matrix hull;     ///< An orthonormal basis of the moves that keep every row.
-  Matrix normals;  ///< hull * hull': column i is how the velocity changes on a push along variable i.
+  Centre centre;
+  Vector power, lower, upper;
+  Matrix normals;  ///< Column i is how the velocity changes on a push along variable i.
+  Matrix hull;  ///< An orthonormal basis of the moves, if that gives a velocity sooner than projection does.
 };
 
 class Billiard : public Cloneable<Billiard> {
  public:
   /// The table takes memory that is quadratic in the size.
-  static constexpr Index most_variables = 4000;
+  static constexpr Index most_variables = 8000;
 
-  /// With a `step` of zero there is no force, and the walls carry the whole density.
-  Billiard(std::shared_ptr<const BilliardTable> table, double time, double step)
+  /// Alphas above 1 act as forces, unless `step` is zero.
+  Billiard(const StandardForm& form, std::shared_ptr<const BilliardTable> table, double time, double step)
       : table_(std::move(table)),
         time_(time),
         step_(step),
-        softening_(step > 0 ? 0.5 : 1e30),
+        pull_(table_->power.cwiseMax(0) * (step > 0)),
         position_(Vector::Zero(table_->lower.size())),
         velocity_(position_),
         lower_(table_->lower),
         upper_(table_->upper),
         noise_(table_->hull.cols()),
-        force_(table_->power.size()) {}
+        force_(table_->power.size()),
+        workspace_(form) {}
 
   /// Far out in the tails the force is too steep for the step, so a start there moves in.
   void enter(ChainState& state) override {
-    const auto distance = [&] {
-      return (state.x - table_->centre).cwiseQuotient(table_->spread).squaredNorm();
-    };
-    while (step_ > 0 && distance() > 10 * double(state.x.size())) state.x = (state.x + table_->centre) / 2;
+    const auto distance = [&] { return (state.x - table_->centre.x).cwiseQuotient(spread()).squaredNorm(); };
+    while (step_ > 0 && distance() > 10 * double(state.x.size())) state.x = (state.x + table_->centre.x) / 2;
   }
 
   void sweep(ChainState& state, Engine& rng) override {
-    const BilliardTable& table = *table_;
     const Index size = state.x.size();
-    position_.head(size) = state.x.cwiseQuotient(table.spread);
+    position_.head(size) = state.x.cwiseQuotient(spread());
     draw_walls(rng);
-    for (double& entry : noise_) entry = normal(rng);
-    velocity_.noalias() = table.hull * noise_;
-    work += 60 + 3 * double(noise_.size()) + 0.04 * double(table.hull.size());
+    draw_velocity(size, rng);
 
     const double time = time_ * (0.7 + 0.6 * uniform(rng));
     reflections_left_ = 1000 + 50 * size;
@@ -82,18 +78,30 @@ class Billiard : public Cloneable<Billiard> {
     if (!passes) return;
     ++accepted;
     position_ = position_.cwiseMax(lower_).cwiseMin(upper_);
-    state.x = position_.head(size).cwiseProduct(table.spread);
+    state.x = position_.head(size).cwiseProduct(spread());
   }
 
  private:
-  /// The slice of (x / (x + softening))^power under its present value ends at one wall.
+  const Vector& spread() const { return table_->centre.projector.spread; }
+
+  void draw_velocity(Index size, Engine& rng) {
+    const BilliardTable& table = *table_;
+    if (noise_.size() > 0) {
+      for (double& entry : noise_) entry = normal(rng);
+      velocity_.noalias() = table.hull * noise_;
+      work += 100 + 3 * double(noise_.size()) + 0.06 * double(table.hull.size());
+    } else {
+      for (double& entry : velocity_.head(size)) entry = normal(rng);
+      table.centre.projector.project(velocity_.head(size), workspace_);
+      work += 100 + 6 * double(size) + 0.12 * double(table.centre.projector.basis.size());
+    }
+  }
+
   void draw_walls(Engine& rng) {
     const BilliardTable& table = *table_;
     for (Index i = 0; i < table.power.size(); ++i) {
-      if (table.power[i] == 0) continue;
-      const double growth = std::expm1(exponential(rng) / table.power[i]);
-      const double divisor = 1 + growth * (1 + position_[i] / softening_);
-      const double wall = divisor > 0 ? position_[i] / divisor : infinity;
+      if (table.power[i] == pull_[i]) continue;
+      const double wall = position_[i] * std::exp(-exponential(rng) / table.power[i]);
       if (table.power[i] > 0) lower_[i] = std::max(table.lower[i], wall);
       if (table.power[i] < 0) upper_[i] = std::min(table.upper[i], wall);
       work += 12;
@@ -106,22 +114,22 @@ class Billiard : public Cloneable<Billiard> {
     const double step = time / steps;
     double log_ratio = -log_density();
     for (int s = 0; s < steps; ++s) {
-      log_ratio -= kick(s == 0 ? step / 2 : step);
-      if (!fly(step)) return -infinity;
+      if (!fly(s == 0 ? step / 2 : step)) return -infinity;
+      log_ratio -= kick(step);
     }
-    return log_ratio - kick(step / 2) + log_density();
+    return fly(step / 2) ? log_ratio + log_density() : -infinity;
   }
 
-  auto softened() const { return position_.head(force_.size()).array() + softening_; }
-  double log_density() const { return (table_->power.array() * softened().log()).sum(); }
+  auto weights() const { return position_.head(pull_.size()).array(); }
+  double log_density() const { return (pull_.array() * weights().max(1e-300).log()).sum(); }
 
   /// Returns the gain in kinetic energy.
   double kick(double step) {
     const Index count = force_.size();
-    force_ = step * table_->power.array() / softened();
+    force_ = step * pull_.array() / weights().max(step_);  // Any force is exact; a bounded one is stable.
     const double before = force_.dot(velocity_.head(count));
     velocity_.noalias() += table_->normals.leftCols(count) * force_;
-    work += 40 + 0.04 * double(count * velocity_.size());
+    work += 40 + 0.065 * double(count * velocity_.size());
     return (before + force_.dot(velocity_.head(count))) / 2;
   }
 
@@ -159,13 +167,16 @@ class Billiard : public Cloneable<Billiard> {
     int best = 0;
     for (int lane = 1; lane < lane_count; ++lane) best = soonest[lane] < soonest[best] ? lane : best;
     wall = static_cast<Index>(block[best]) + best;
-    work += 20 + 0.2 * double(size);
+    work += 20 + (size < 2000 ? 0.2 : 0.45) * double(size);  // A large table outgrows the cache.
     return std::max(soonest[best], 0.0);
   }
 
   std::shared_ptr<const BilliardTable> table_;
-  double time_, step_, softening_;
+  double time_, step_;
+  Vector pull_;  ///< The powers that act as forces.
+
   Vector position_, velocity_, lower_, upper_, noise_, force_;
+  Projector::Workspace workspace_;
   Index reflections_left_ = 0;
 };
 

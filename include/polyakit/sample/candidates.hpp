@@ -22,12 +22,10 @@ inline void add_tilt_candidates(const Target& target, std::vector<Candidate>& ca
     if (std::count(counts.begin(), counts.end(), tight)) continue;
     const double rows = double(form.equalities()) + double(tight);
     const double cost =
-        double(form.size()) * (4 + 0.5 * rows + 0.06 * rows * rows) * (counts.empty() ? 1 : 4);
+        double(form.size()) * (4 + 0.5 * rows + 0.06 * rows * rows) * (counts.empty() ? 1 : 10);
     Tuning tuning{KernelKind::tilt};
     tuning.looseness = looseness;
     candidates.push_back({tuning, cost});
-    tuning.moves = 2 * form.dimension();
-    if (!target.has_only_strata) candidates.push_back({tuning, 5 * cost});
     counts.push_back(tight);
   }
 }
@@ -36,9 +34,11 @@ inline void add_hit_and_run_candidates(const Target& target, std::vector<Candida
   const StandardForm& form = *target.form;
   const double size = double(form.size()), dimension = double(form.dimension());
   const double density = double((form.rows.array() != 0).count()) / size;
-  if (target.can_pivot) candidates.push_back({{KernelKind::pivot}, dimension * (300 + size)});
+  if (target.can_pivot && (target.needs_logs || form.alpha.minCoeff() < 0.6))
+    candidates.push_back({{KernelKind::pivot}, 2 * dimension * (400 + size + 100 * density)});
   if (target.needs_logs) return;
-  const double cost = dimension * (10 + 2 * density) * ((form.alpha.array() == 1).all() ? 1.5 : 6);
+  const double cost =
+      dimension * (1 + density / 2) * (10 + density) * ((form.alpha.array() == 1).all() ? 1 : 6);
   Tuning tuning{KernelKind::circuits};
   tuning.moves = (form.dimension() + 1) / 2;
   candidates.push_back({tuning, cost});
@@ -48,11 +48,13 @@ inline void add_hit_and_run_candidates(const Target& target, std::vector<Candida
 
 inline void add_billiard_candidates(const Target& target, std::vector<Candidate>& candidates) {
   const StandardForm& form = *target.form;
-  const double size = double(form.size()), cost = 200 + size * (20 + 0.15 * double(form.dimension()));
+  const double size = double(form.size()), least = std::min(form.alpha.minCoeff(), 1.0);
+  const double cost = (200 + size * (8 + 0.3 * double(form.dimension()))) / (least * least * least);
   Tuning tuning{KernelKind::billiard};
-  tuning.time = 3;
-  if (form.alpha.maxCoeff() < 4) candidates.push_back({tuning, cost});
-  tuning.step = 0.6;
+  tuning.time = 4.2;
+  if (form.alpha.maxCoeff() < 3) candidates.push_back({tuning, cost});
+  tuning.time = 2;
+  tuning.step = 0.75;
   if (form.alpha.maxCoeff() > 1.2) candidates.push_back({tuning, 2 * cost});
 }
 

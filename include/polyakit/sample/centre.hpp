@@ -37,7 +37,7 @@ class CentreSearch {
     Vector force(form_.size()), step(form_.size()), correction(form_.size());
     for (int iteration = 0;; ++iteration) {
       poll(interrupt);
-      Projector projector(form_, linearise(floor, force));
+      Projector projector(form_, linearise(floor, force), interrupt);
       step = force = force.cwiseProduct(projector.spread);
       projector.project(step, work);
       projector.project(step, work);  // The force can be 1e8 times its projection.

@@ -23,8 +23,13 @@ struct DirectionPool {
 
 class PoolBuilder {
  public:
-  PoolBuilder(const StandardForm& form, const Vector& spread)
-      : form_(form), spread_(spread), members_(form.members()), slopes_(Vector::Zero(form.size())) {}
+  PoolBuilder(const StandardForm& form, const Vector& spread, const Interrupt& interrupt)
+      : form_(form),
+        interrupt_(interrupt),
+        spread_(spread),
+        members_(form.members()),
+        typical_alpha_(std::min(form.alpha.head(form.weights()).maxCoeff(), 1.0) / 2),
+        slopes_(Vector::Zero(form.size())) {}
 
   /// The columns of one simplex tableau whose basis holds the variables with most room, so that tight
   /// slacks are outside it and move one at a time.
@@ -34,19 +39,19 @@ class PoolBuilder {
   }
 
   /// Small dependent sets of columns of the equalities, from many random blocks. The slacks follow.
-  DirectionPool circuits(const Interrupt& interrupt) {
+  DirectionPool circuits() {
     add_block(members_, false);  // This one spans the hull; random ones need not.
-    const Index block_freedom = 3 * form_.equalities() / 2 + 1;
+    const double block_freedom = double(3 * form_.equalities() / 2 + 1);
     const Index wanted =
         std::max<Index>(4 * form_.dimension(), std::min<Index>(12 * form_.dimension(), 4000));
     for (int round = 0; round < 60 && Index(pool_.directions.size()) < wanted; ++round) {
       std::vector<Indices> block;
-      Index freedom = 0;
+      double freedom = 0;
       for (Indices& group : random_groups(block_freedom + 1)) {
-        freedom += Index(group.size()) - 1;
+        for (Index i : group) freedom += support(i);
+        freedom = std::max(freedom - 1, 0.0);
         block.push_back(std::move(group));
-        if (freedom < block_freedom) continue;
-        poll(interrupt);
+        if (freedom < block_freedom - 1e-9) continue;
         add_block(block, false);
         block.clear();
         freedom = 0;
@@ -66,17 +71,20 @@ class PoolBuilder {
     for (Index i = Index(items.size()); i > 1; --i) std::swap(items[i - 1], items[uniform_index(rng_, i)]);
   }
 
-  /// Cuts each stratum into groups, mostly of `size` weights. Some are smaller, to link the strata.
-  std::vector<Indices> random_groups(Index size) {
+  /// A variable whose alpha is far below the others' is mostly near zero, and cannot make way for another.
+  double support(Index i) const { return std::min(form_.alpha[i] / typical_alpha_, 1.0); }
+
+  /// Cuts each stratum into groups whose support is mostly `size`. Some have less, to link the strata.
+  std::vector<Indices> random_groups(double size) {
     std::vector<Indices> groups;
     for (Indices& stratum : members_) {
       shuffle(stratum);
       for (auto first = stratum.begin(); stratum.end() - first > 1;) {
         const bool is_whole = members_.size() == 1 || uniform(rng_) < 0.5;
-        const Index count =
-            std::min<Index>(is_whole ? size : 2 + uniform_index(rng_, size - 1), stratum.end() - first);
-        groups.emplace_back(first, first + count);
-        first += count;
+        const double wanted = is_whole ? size : 2 + double(uniform_index(rng_, Index(size) - 1));
+        Indices& group = groups.emplace_back();
+        for (double held = 0; held < wanted && first != stratum.end(); held += support(*first++))
+          group.push_back(*first);
       }
     }
     shuffle(groups);
@@ -107,11 +115,13 @@ class PoolBuilder {
     std::vector<bool> is_basic(count);
     for (Index k = 0; k < table.rows(); ++k) {
       if (table.row(k).cwiseAbs().cwiseProduct(room.transpose()).maxCoeff(&basis[k]) == 0) continue;
+      poll(interrupt_);
       pivot_on(table, k, basis[k]);
       is_basic[basis[k]] = true;
     }
     for (Index j = 0; j < count; ++j) {
       if (is_basic[j]) continue;
+      if (j % 64 == 0) poll(interrupt_);
       add_shift(shifts[j], 1);
       for (Index k = 0; k < table.rows(); ++k)
         if (table(k, j) != 0) add_shift(shifts[basis[k]], -table(k, j));
@@ -168,8 +178,10 @@ class PoolBuilder {
   }
 
   const StandardForm& form_;
+  const Interrupt& interrupt_;
   const Vector& spread_;
   std::vector<Indices> members_;
+  double typical_alpha_;
   Engine rng_;  ///< A fixed seed: the pool depends on the problem alone, and is never stored.
   DirectionPool pool_;
   Vector slopes_;

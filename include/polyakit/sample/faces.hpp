@@ -16,8 +16,7 @@ inline bool leverages_fit(const StandardForm& form, const Vector& caps, Vector s
                           const Interrupt& interrupt) {
   if (caps.minCoeff() <= 0 || caps.cwiseMin(1).sum() < double(form.size() - form.dimension())) return false;
   for (int round = 0; round < 12; ++round) {
-    poll(interrupt);
-    const Vector excess = Projector(form, spread).leverage().cwiseQuotient(caps);
+    const Vector excess = Projector(form, spread, interrupt).leverage().cwiseQuotient(caps);
     if (excess.maxCoeff() <= 1) return true;
     spread.array() /= (1.1 * excess.array()).max(1);
   }

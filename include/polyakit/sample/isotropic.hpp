@@ -17,11 +17,11 @@ class Isotropic : public Cloneable<Isotropic> {
     bool is_accepted = false;
   };
 
-  explicit Isotropic(std::shared_ptr<const StandardForm> form)
+  Isotropic(std::shared_ptr<const StandardForm> form, const Interrupt& interrupt)
       : form_(std::move(form)),
         last_{Vector(form_->size()), Vector(form_->size())},
         workspace_(form_->keeping({})),
-        hull_(std::make_shared<Projector>(form_->keeping({}), Vector::Ones(form_->weights()))) {}
+        hull_(std::make_shared<Projector>(form_->keeping({}), Vector::Ones(form_->weights()), interrupt)) {}
 
   void sweep(ChainState& state, Engine& rng) override {
     const StandardForm& form = *form_;

@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include <polyakit/random/engine.hpp>
 #include <polyakit/random/variates.hpp>
 #include <polyakit/sample/standard_form.hpp>
 #include <polyakit/sample/tableau.hpp>
@@ -45,11 +46,9 @@ struct PlainForm {
     }
     alpha = Vector::Ones(size);
     alpha.head(form.size()) = form.alpha;
-    // A large alpha leaves little room, a slack ranks below its weights, and the jitter breaks ties.
-    Engine rng;
-    handicap = Vector::NullaryExpr(size, [&](Index i) {
-      return std::log(std::max(alpha[i], 1.0)) / 2 + (i >= form.weights()) + uniform(rng) / 100;
-    });
+    // A large alpha leaves little room, and a slack ranks below its weights.
+    handicap = alpha.array().max(1).log() / 2;
+    handicap.tail(size - form.weights()).array() += 1;
   }
 
   RowMatrix table;  ///< The last column is the right-hand side.
@@ -62,7 +61,7 @@ struct PlainForm {
 class LogTableau {
  public:
   explicit LogTableau(const StandardForm& form)
-      : plain_(std::make_shared<PlainForm>(form)), order_(plain_->alpha.size()) {
+      : plain_(std::make_shared<PlainForm>(form)), order_(plain_->alpha.size()), lots_(Vector::Zero(size())) {
     table = plain_->table;
     logs.resize(size());
     basic.resize(table.rows());
@@ -71,7 +70,16 @@ class LogTableau {
 
   const PlainForm& plain() const { return *plain_; }
   Index size() const { return plain_->alpha.size(); }
-  double rank(Index i) const { return logs[i] - plain_->handicap[i]; }
+  double rank(Index i, double log) const { return std::min(log - plain_->handicap[i], ceiling_) + lots_[i]; }
+  double rank(Index i) const { return rank(i, logs[i]); }
+
+  /// Ranks stop at `ceiling`, and lots break the ties, mostly in favour of the larger alpha. Under a low
+  /// ceiling the basis is a random one among the large variables, which then move without losing their place.
+  void draw_ranks(double ceiling, Engine& rng) {
+    ceiling_ = ceiling;
+    for (Index i = 0; i < size(); ++i) lots_[i] = std::min(plain_->alpha[i], 1.0) * uniform(rng) / 100;
+  }
+  void lift_ceiling() { ceiling_ = infinity; }
 
   /// Builds the tableau afresh from the ranks, which clears its rounding errors.
   void refactor() {
@@ -81,12 +89,12 @@ class LogTableau {
     nonbasic.clear();
     Index done = 0;
     for (Index j : order_) {
-      Index row = 0;
-      if (done == table.rows() || table.col(j).tail(table.rows() - done).cwiseAbs().maxCoeff(&row) == 0) {
+      const Index row = pivot_row(j, done);
+      if (row < 0) {
         nonbasic.push_back(j);
         continue;
       }
-      table.row(done).swap(table.row(done + row));
+      table.row(done).swap(table.row(row));
       pivot(done++, j);
     }
     require(done == table.rows(), "the rows are too nearly dependent to sample in doubles");
@@ -117,9 +125,10 @@ class LogTableau {
     return {sum, top};
   }
 
+  /// Mends a basic variable's rounding error. A large change would be the row's own error.
   void recompute(Index row) {
-    const Scaled value = evaluate([&](Index j) { return table(row, j); });
-    if (value.mantissa > 0) logs[basic[row]] = value.log();
+    const double log = evaluate([&](Index j) { return table(row, j); }).log();
+    if (std::abs(log - logs[basic[row]]) < 1e-3) logs[basic[row]] = log;
   }
 
   RowMatrix table;
@@ -128,8 +137,22 @@ class LogTableau {
   double work = 0;
 
  private:
+  /// The row from `first` on with the largest entry in `column`, or -1 if all are zero but for rounding.
+  Index pivot_row(Index column, Index first) const {
+    Index best = -1;
+    double largest = 0;
+    for (Index row = first; row < table.rows(); ++row) {
+      const double entry = std::abs(table(row, column));
+      if (entry <= largest || (entry < 1e-4 && entry < 1e-8 * table.row(row).cwiseAbs().maxCoeff())) continue;
+      best = row, largest = entry;
+    }
+    return best;
+  }
+
   std::shared_ptr<const PlainForm> plain_;
   Indices order_;
+  Vector lots_;
+  double ceiling_ = infinity;
 };
 
 }  // namespace polyakit::detail

@@ -13,7 +13,10 @@ class Pivot : public Cloneable<Pivot> {
   static constexpr double most_entries = 4e6;
 
   explicit Pivot(const StandardForm& form)
-      : tableau_(form), members_(tableau_.table.rows() + 1), peaks_(tableau_.table.rows()) {}
+      : tableau_(form),
+        members_(tableau_.table.rows() + 1),
+        peaks_(tableau_.table.rows()),
+        values_(tableau_.size()) {}
 
   /// The memory is the logs of the plain form's variables.
   Index memory_size() const override { return tableau_.size(); }
@@ -28,14 +31,21 @@ class Pivot : public Cloneable<Pivot> {
 
   void sweep(ChainState& state, Engine& rng) override {
     tableau_.logs = state.memory;
+    tableau_.draw_ranks(-8 * uniform(rng), rng);
     refactor();
     const Index count = Index(tableau_.nonbasic.size());
     for (Index m = 0; m < count; ++m) move(uniform_index(rng, count), rng);
+    tableau_.lift_ceiling();
     refactor();
-    state.memory = tableau_.logs;
-    for (Index i = 0; i < state.x.size(); ++i)
-      state.x[i] = state.memory[i] > -700 ? std::exp(state.memory[i]) : 0;
     work += std::exchange(tableau_.work, 0);
+    values_ = tableau_.logs.unaryExpr([](double log) { return log > -700 ? std::exp(log) : 0; });
+    ++tried;
+    if (!keeps_rows()) {  // Only after a nearly singular basis. The warm-up checks that it is rare.
+      ++failed;
+      return;
+    }
+    state.memory = tableau_.logs;
+    state.x = values_.head(state.x.size());
   }
 
   LogTableau& tableau() { return tableau_; }
@@ -55,9 +65,15 @@ class Pivot : public Cloneable<Pivot> {
     return gap > -40 ? high + std::log1p(std::exp(gap)) : high;
   }
 
+  bool keeps_rows() const {
+    for (const auto& row : tableau_.plain().table.rowwise())
+      if (!(std::abs(row.head(values_.size()).dot(values_) - row[values_.size()]) < 2e-11)) return false;
+    return true;
+  }
+
   void refactor() {
     tableau_.refactor();
-    pivots_ = 0;
+    growth_ = 0;
     for (Index row = 0; row < peaks_.size(); ++row) peaks_[row] = tableau_.logs[tableau_.basic[row]];
   }
 
@@ -129,9 +145,7 @@ class Pivot : public Cloneable<Pivot> {
                                               [&](double t) { return log_density(now + t) - level; }) != 0;
   }
 
-  double proposed_rank(const Member& member) const {
-    return member.proposed - tableau_.plain().handicap[member.index];
-  }
+  double proposed_rank(const Member& member) const { return tableau_.rank(member.index, member.proposed); }
 
   /// The move can be undone only if its direction is a column of the new point's tableau too.
   bool stays_highest(const Member& leaving) {
@@ -152,7 +166,9 @@ class Pivot : public Cloneable<Pivot> {
     for (const Member& member : *this) tableau_.logs[member.index] = member.proposed;
     const bool pivots = leaving.row >= 0;
     if (pivots) {
-      if (++pivots_ > std::max<Index>(16, peaks_.size())) return refactor();
+      // Rounding errors grow with each pivot, and fast with a small or a large one.
+      growth_ += 1 + std::max(std::abs(leaving.slope), 1 / std::abs(leaving.slope)) / 30;
+      if (growth_ > double(std::max<Index>(20, peaks_.size()))) return refactor();
       tableau_.pivot(leaving.row, members_[0].index);
       tableau_.nonbasic[place] = leaving.index;
     }
@@ -168,8 +184,9 @@ class Pivot : public Cloneable<Pivot> {
 
   LogTableau tableau_;
   std::vector<Member> members_;
-  Index member_count_ = 0, pivots_ = 0;
-  Vector peaks_;
+  Index member_count_ = 0;
+  double growth_ = 0;
+  Vector peaks_, values_;
 };
 
 }  // namespace polyakit::detail

@@ -18,7 +18,8 @@ class Probes {
 
   /// `has_logs`: the state's memory holds the logs of x, which do not underflow.
   double read(Index probe, const ChainState& state, bool has_logs) const {
-    if (probe < Index(coordinates_.size())) return state.x[coordinates_[probe]];
+    // The root tames the rare large values that a small alpha gives, which would make the estimate noisy.
+    if (probe < Index(coordinates_.size())) return std::sqrt(state.x[coordinates_[probe]]);
     probe -= Index(coordinates_.size());
     if (probe >= Index(logs_.size())) return functionals_.col(probe - Index(logs_.size())).dot(state.x);
     return has_logs ? state.memory[logs_[probe]] : std::log(std::max(state.x[logs_[probe]], 1e-300));
@@ -31,7 +32,7 @@ class Probes {
     if (range <= 1e-12 * (is_log ? 1 : magnitude) || range < 1e-150) {
       // With a tiny alpha a variable can rightly rest at a bound, but never at the centre.
       const bool is_stuck =
-          probe < Index(coordinates_.size()) && values(0, 0) == centre_[coordinates_[probe]];
+          probe < Index(coordinates_.size()) && values(0, 0) == std::sqrt(centre_[coordinates_[probe]]);
       return is_stuck ? double(values.rows()) : 1;
     }
     const Matrix scaled = (values.array() - values.mean()) / range;

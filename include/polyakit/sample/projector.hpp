@@ -9,13 +9,21 @@ namespace polyakit::detail {
 
 /// Makes the columns orthonormal by repeated Cholesky factorisation, which runs at the speed of a matrix
 /// product, and applies the same column operations to `follower`. `prepare` runs before each pass.
-inline void orthonormalise(Matrix& columns, Matrix& follower, const std::function<void()>& prepare) {
-  const Index count = columns.cols();
+inline void orthonormalise(Matrix& columns, Matrix& follower, const std::function<void()>& prepare,
+                           const Interrupt& interrupt) {
+  const Index count = columns.cols(), height = 256 + 1'000'000 / (1 + count * count);
+  const auto in_blocks = [&](Matrix& matrix, const std::function<void(Eigen::Ref<Matrix>)>& action) {
+    for (Index first = 0; first < matrix.rows(); first += height) {
+      poll(interrupt);
+      action(matrix.middleRows(first, std::min(height, matrix.rows() - first)));
+    }
+  };
   for (int pass = 0; pass < 8; ++pass) {
     prepare();
     if (count == 0) return;
     Matrix gram = Matrix::Zero(count, count);
-    gram.selfadjointView<Eigen::Lower>().rankUpdate(columns.transpose());
+    in_blocks(columns,
+              [&](auto block) { gram.selfadjointView<Eigen::Lower>().rankUpdate(block.transpose()); });
     const Vector lengths = gram.diagonal().cwiseSqrt();
     Eigen::LLT<Matrix> factor(gram);
     const bool is_shifted = factor.info() != Eigen::Success;
@@ -23,8 +31,8 @@ inline void orthonormalise(Matrix& columns, Matrix& follower, const std::functio
       gram.diagonal() *= 1 + 1e-11;
       factor.compute(gram);
     }
-    factor.matrixU().solveInPlace<Eigen::OnTheRight>(columns);
-    factor.matrixU().solveInPlace<Eigen::OnTheRight>(follower);
+    for (Matrix* matrix : {&columns, &follower})
+      in_blocks(*matrix, [&](auto block) { factor.matrixU().solveInPlace<Eigen::OnTheRight>(block); });
     if (!is_shifted && (factor.matrixLLT().diagonal().array() > 0.03 * lengths.array()).all()) return;
   }
   throw std::invalid_argument("the rows are too nearly dependent to sample in doubles");
@@ -33,7 +41,7 @@ inline void orthonormalise(Matrix& columns, Matrix& follower, const std::functio
 /// An orthonormal basis of the rows. Strata are disjoint, so theirs takes one number a weight.
 class Projector {
  public:
-  Projector(const StandardForm& form, Vector scales)
+  Projector(const StandardForm& form, Vector scales, const Interrupt& interrupt)
       : spread(std::move(scales)),
         stratum_part(Vector::Zero(form.size())),
         basis(spread.asDiagonal() * form.rows),
@@ -53,7 +61,7 @@ class Projector {
         recipe_.col(k).head(strata) -= sums.cwiseQuotient(norms_);
       }
     };
-    orthonormalise(basis, recipe_, remove_strata);
+    orthonormalise(basis, recipe_, remove_strata, interrupt);
     remove_strata();
   }
 
@@ -70,6 +78,19 @@ class Projector {
     add_strata(work.strata, -1, scaled);
     work.others.noalias() = basis.transpose() * scaled;
     scaled.noalias() -= basis * work.others;
+  }
+
+  void project_columns(Eigen::Ref<Matrix> columns, const Interrupt& interrupt) const {
+    Vector sums(norms_.size());
+    for (Index first = 0; first < columns.cols(); first += 128) {
+      poll(interrupt);
+      auto block = columns.middleCols(first, std::min<Index>(128, columns.cols() - first));
+      for (auto column : block.colwise()) {
+        along_strata(column, sums);
+        add_strata(sums, -1, column);
+      }
+      block -= basis * (basis.transpose() * block);
+    }
   }
 
   /// The shortest scaled step after which x meets every row.

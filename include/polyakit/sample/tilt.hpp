@@ -31,7 +31,7 @@ struct TiltPlan {
     std::iota(source.begin(), source.end(), 0);
     for (Index s = 0; s < form.slacks(); ++s)
       (std::binary_search(tight.begin(), tight.end(), s) ? source : loose).push_back(form.weights() + s);
-    choose_bounds(form, centre.x, part);
+    choose_bounds(form, centre, part);
     part.interior = centre.x(source);
     const bool is_whole = loose.empty() && bounded.empty();
     system = std::make_shared<TiltSystem>(part, is_whole ? centre : CentreSearch(part, 0).run(interrupt));
@@ -50,13 +50,21 @@ struct TiltPlan {
   bool is_direct;  ///< Only strata are left, so scaling each one gives independent draws.
 
  private:
-  /// Keeps in `part` the bounds that an exponential variate would break too often.
-  void choose_bounds(const StandardForm& form, const Vector& centre, StandardForm& part) {
+  /// Keeps in `part` the bounds that a gamma variate would break too often, where an exponential law fits.
+  void choose_bounds(const StandardForm& form, const Centre& centre, StandardForm& part) {
     for (Index i = 0; i < form.weights(); ++i)
       if (form.is_bounded(i)) bounded.push_back(i);
+    const double count = double(bounded.size());
     for (Index i : bounded) {
-      const double chance = form.lower[i] / centre[i] + std::exp(-form.upper[i] / centre[i]);
-      const bool is_kept = form.alpha[i] == 1 && chance * double(bounded.size()) > 0.2;
+      const auto chance_beyond = [&](double bound) {  // Chernoff's bound.
+        const double ratio = bound / centre.x[i];
+        return ratio > 0 && ratio < infinity ? std::exp(form.alpha[i] * (1 - ratio + std::log(ratio))) : 0;
+      };
+      const double chance = chance_beyond(form.lower[i]) + chance_beyond(form.upper[i]);
+      const double curvature = (form.alpha[i] - 1) * std::pow(centre.projector.spread[i] / centre.x[i], 2);
+      const bool is_near_exponential =
+          curvature < 0.7 && curvature * curvature * count < 8 && (form.alpha[i] > 0.7 || form.lower[i] > 0);
+      const bool is_kept = is_near_exponential && chance * count > 0.45;
       part.lower[i] = is_kept ? form.lower[i] : 0;
       part.upper[i] = is_kept ? std::min(form.upper[i], form.share[form.stratum[i]]) : infinity;
     }
@@ -116,12 +124,12 @@ class Tilt : public Cloneable<Tilt> {
   void choose_period(const Interrupt& interrupt) {
     double least = infinity;
     int best = 1;
-    for (int period : {1, 2, 3, 5}) {
+    for (int period : {1, 2, 3, 5, 8}) {
       solver_.period = period;
-      work = failed = 0;
+      work = 0;
       for (std::uint64_t seed = 0; seed < 8 && work < 3e6; ++seed) propose(seed, nullptr);
       poll(interrupt);
-      const double cost = work / double(*seed_ + 1) * (1 + failed);
+      const double cost = work / double(*seed_ + 1);
       if (cost > 1.2 * least) break;
       if (cost < least) least = cost, best = period;
     }
@@ -153,7 +161,7 @@ class Tilt : public Cloneable<Tilt> {
       work += std::exchange(solver_.work, 0);
     }
     is_valid_ = log_weights_ == log_weights_;
-    for (int lane = 0; lane < lane_count; ++lane) failed += !is_valid_[lane];
+    for (int lane = 0; lane < lane_count; ++lane) failed += solver_.is_lost[lane] != 0;
     check_the_rest();
     const Index size = form_->size();
     double* proposals = proposal(0).data();
@@ -183,6 +191,8 @@ class Tilt : public Cloneable<Tilt> {
         fill_gammas(engine, &shape[begin], end - begin, plan_->is_direct, &variates_[begin]);
       work += double(end - begin) * (shape[begin] == 1 ? 6 : 25);
     });
+    if (plan_->is_direct) return;
+    for (Index c = 0; c < shape.size(); ++c) variates_[c] *= 1 / (1 + plan_->system->excess_rate[c]);
   }
 
   void scale_strata() {

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include <polyakit/sample/arrow_matrix.hpp>
+#include <polyakit/sample/bounded_exponential.hpp>
 #include <polyakit/sample/tilt_system.hpp>
 
 namespace polyakit::detail {
@@ -31,7 +32,9 @@ class TiltSolver {
       evaluate(variates, false, x);
       open &= ~(dot(residual_.data(), residual_.data(), Index(theta.size())) < tolerance);
     }
-    return converged & ~open & (least_rate_ > 0) ? log_tilt_factor_ - log_determinant : broadcast(NAN);
+    // To give up on a region of theta costs no exactness, since the target makes x independent of it.
+    is_lost = (~converged | open) & (least_rate_ > 1e-4);
+    return (converged & ~open & (least_rate_ > 0)) ? log_numerator_ - log_determinant : broadcast(NAN);
   }
 
   /// Sets lane 0 of `variates` to those that `tilt` maps to `x`.
@@ -42,13 +45,15 @@ class TiltSolver {
       find_rates(chunk);
       for (Index c = chunk.begin; c < chunk.end; ++c) {
         const double y = (x[source[system.variable[c]]] - system.offset[c]) / system.unit[c];
-        const double rate = rate_[c - chunk.begin][0];
-        variates[c][0] = chunk.is_bounded ? bounded_probability(y, rate) : y * rate;
+        const Lanes rate = rate_[c - chunk.begin];
+        variates[c][0] =
+            (chunk.is_bounded ? BoundedExponential(rate).probability(broadcast(y)) : y * rate)[0];
       }
     }
   }
 
   LaneVector theta;
+  LaneMask is_lost{};  ///< The lanes that failed though no rate was near zero.
   /// The Hessian is renewed once in this many iterations. Above 1, the first ones use the centre's.
   int period = 1;
   double work = 0;
@@ -66,36 +71,37 @@ class TiltSolver {
     std::fill(step_.begin(), step_.end(), Lanes{});
     hessian_.set_identity();
     LaneMask converged{}, running = ~LaneMask{}, has_hessian = running;
-    Lanes slope{};
-    for (int iteration = 1; iteration <= 40 * period && any(running); ++iteration) {
+    Lanes slope{}, last_least_rate = broadcast(1);
+    for (int iteration = 1; iteration <= 50 + 20 * period && any(running); ++iteration) {
       const bool renews = iteration % period == 0;
       evaluate(variates, renews, nullptr);
-      // The equations minimise a convex function. A step is halved if it climbs far past the line's minimum.
+      // The equations minimise a convex function. A step is cut if it climbs far past the line's minimum.
       const LaneMask is_good = (least_rate_ > 0) & (dot(residual_.data(), step_.data(), size) >= -slope);
       if (renews) has_hessian = is_good;
-      if (iteration == 1 && !system_->has_bounded_weights) rescale_strata();
+      if (iteration == 1 && renews && !system_->has_bounded_weights) rescale_strata();
       newton_step();
       const Lanes decrement = dot(residual_.data(), newton_.data(), size);
       if (renews) {
         converged |= running & is_good & (decrement < 1e-11);
-        running &= ~converged & ~(is_good & (least_rate_ < 1e-7));
+        running &= ~converged & ~(is_good & (least_rate_ < 1e-5));
       }
       const LaneMask advances = running & is_good & has_hessian, retreats = running & ~is_good;
+      const Lanes inside = 0.9 * last_least_rate / (last_least_rate - least_rate_);
+      const Lanes kept =
+          retreats ? (least_rate_ < 0 ? max(inside, broadcast(0.3)) : broadcast(0.5)) : Lanes{};
       for (Index k = 0; k < size; ++k) {
-        step_[k] = advances ? newton_[k] : retreats ? step_[k] / 2 : Lanes{};
-        theta[k] += advances ? step_[k] : -step_[k];
+        theta[k] += advances ? newton_[k] : retreats ? (kept - 1) * step_[k] : Lanes{};
+        step_[k] = advances ? newton_[k] : kept * step_[k];
       }
-      slope = advances ? decrement : retreats ? slope / 2 : Lanes{};
+      slope = advances ? decrement : kept * slope;
+      last_least_rate = is_good ? least_rate_ : last_least_rate;
     }
     return converged;
   }
 
   /// A stratum's sum is near 1 / rate, so the first step solves for its reciprocal, which is near linear.
   void rescale_strata() {
-    for (Index h = 0; h + 1 < system_->strata; ++h) {
-      const Lanes ratio = 1 + residual_[h] / system_->target[h];
-      residual_[h] *= period == 1 ? ratio : broadcast(1);
-    }
+    for (Index h = 0; h + 1 < system_->strata; ++h) residual_[h] *= 1 + residual_[h] / system_->target[h];
   }
 
   void newton_step() {
@@ -109,7 +115,7 @@ class TiltSolver {
     for (std::size_t k = 0; k < theta.size(); ++k) residual_[k] = broadcast(-system.target[Index(k)]);
     if (with_hessian) hessian_.set_zero();
     least_rate_ = broadcast(1);
-    log_tilt_factor_ = Lanes{};
+    log_numerator_ = Lanes{};
     for (const Chunk& chunk : system.chunks) {
       find_rates(chunk);
       chunk.is_bounded ? find_quantiles(chunk, variates) : divide(chunk, variates);
@@ -117,13 +123,18 @@ class TiltSolver {
       if (with_hessian) add_to_hessian(chunk);
       if (x) publish(chunk, x);
     }
-    const double columns = double(system.size()), panels = double(system.panels), rows = double(system.rows);
-    work += 30 + columns * (2 + 1.6 * panels + 5 * (x != nullptr)) +
-            (rows + 2) * (rows + 2 * double(system.strata)) / 2;
-    if (!with_hessian) return;
+    const double columns = double(system.size()), rows = double(system.rows);
+    work +=
+        40 + columns * (2 + 1.6 * double(system.panels)) + (rows + 2) * (rows / 2 + double(system.strata));
+    if (with_hessian) factor_hessian();
+  }
+
+  void factor_hessian() {
+    const TiltSystem& system = *system_;
     hessian_.diagonal.back() = broadcast(1);
     hessian_.factor();
-    work += (columns + 6 * double(system.chunks.size())) * panels * (2.5 + 1.5 * panels) +
+    const double panels = double(system.panels), rows = double(system.rows);
+    work += double(system.size() + 6 * Index(system.chunks.size())) * panels * (2.5 + 1.5 * panels) +
             rows * (8 + rows * (rows / 3 + double(system.strata)) / 5);
   }
 
@@ -153,24 +164,13 @@ class TiltSolver {
     least_rate_ = least;
   }
 
-  /// A negative rate mirrors the interval.
   void find_quantiles(const Chunk& chunk, const Lanes* variates) {
-    const Index count = chunk.end - chunk.begin;
-    for (Index i = 0; i < count; ++i) response_[i] = expm1(-max(abs(rate_[i]), broadcast(1e-100)));
-    for (Index i = 0; i < count; ++i) {
-      const LaneMask mirrored = rate_[i] < 0;
-      const Lanes inverse = 1 / max(abs(rate_[i]), broadcast(1e-100)), fall = response_[i];
-      const Lanes u = mirrored ? 1 - variates[chunk.begin + i] : variates[chunk.begin + i];
-      const Lanes y = -log1p(u * fall) * inverse;
-      value_[i] = mirrored ? 1 - y : y;
-      response_[i] = inverse > 1e7 ? u * (1 - u) / 2 : (y - u * (1 + fall) / (1 + u * fall)) * inverse;
+    for (Index i = 0; i < chunk.end - chunk.begin; ++i) {
+      const BoundedExponential law(rate_[i]);
+      value_[i] = law.quantile(variates[chunk.begin + i]);
+      response_[i] = law.response(value_[i], variates[chunk.begin + i]);
     }
-    work += 16 * double(count);
-  }
-
-  static double bounded_probability(double y, double rate) {
-    if (rate < 0) return 1 - bounded_probability(1 - y, -rate);
-    return rate > 1e-100 ? std::expm1(-rate * y) / std::expm1(-rate) : y;
+    work += 16 * double(chunk.end - chunk.begin);
   }
 
   /// sums[k] += sum over i of a[i][k] * factor[i]
@@ -221,27 +221,30 @@ class TiltSolver {
         hessian_.dense(p * width + j)[q * width + k] += sums[j][k];
   }
 
-  /// Any function of theta is exact as the tilt's own factor. This one follows the determinant at the
-  /// centre's x.
+  /// Writes the variables, and sums the weight's numerator. Any function of theta may stand in it: the
+  /// leverage terms follow the determinant. The others correct for the laws that the variates really had.
   void publish(const Chunk& chunk, Lanes* x) {
     const TiltSystem& system = *system_;
     Lanes sum{};
     for (Index c = chunk.begin; c < chunk.end; ++c) {
-      x[system.variable[c]] = system.offset[c] + system.unit[c] * value_[c - chunk.begin];
-      Lanes rate = rate_[c - chunk.begin];
+      const Lanes rate = rate_[c - chunk.begin], y = value_[c - chunk.begin];
+      const Lanes value = x[system.variable[c]] = system.offset[c] + system.unit[c] * y;
       if (chunk.is_bounded) {
-        const Lanes pull = rate * (rate > 0 ? 1 - system.middle[c] : system.middle[c]) / 2;
-        rate = sqrt(1 + pull * pull);
+        sum += system.leverage[c] * log(BoundedExponential(rate).response_at(broadcast(system.middle[c])));
+        const Lanes ratio = value * (1 / (system.offset[c] + system.unit[c] * system.middle[c]));
+        if (system.shape[c] != 1) sum += (system.shape[c] - 1) * (log(ratio) - (ratio - 1));
+      } else {
+        sum += system.excess_rate[c] * rate * (y - system.middle[c]) - system.leverage[c] * log(rate);
       }
-      sum -= system.leverage[c] * log(rate);
     }
-    log_tilt_factor_ += sum;
+    log_numerator_ += sum;
+    work += double(chunk.end - chunk.begin) * (chunk.is_bounded ? 25 : 5);
   }
 
   std::shared_ptr<const TiltSystem> system_;
   ArrowMatrix hessian_;
   LaneVector residual_, step_, newton_;
-  Lanes least_rate_{}, log_tilt_factor_{};
+  Lanes least_rate_{}, log_numerator_{};
   /// For the chunk in hand: r, y, and -dy/dr.
   Lanes rate_[Chunk::most_columns] = {}, value_[Chunk::most_columns] = {},
         response_[Chunk::most_columns] = {};

@@ -7,6 +7,19 @@
 
 namespace polyakit::detail {
 
+/// The importance weight falls about as exp(-sum leverage x / centre). Drawing each gamma variate at a rate
+/// a little off 1 cancels that. The damping keeps the weights' tails light.
+inline Vector excess_rates(const StandardForm& form, const Centre& centre) {
+  const Vector is_gamma =
+      Vector::NullaryExpr(form.size(), [&](Index i) { return form.is_bounded(i) ? 0.0 : 1.0; });
+  const Vector scale = is_gamma.cwiseQuotient(form.alpha.cwiseSqrt());
+  Vector slope = centre.projector.leverage().cwiseProduct(scale);
+  Projector::Workspace work(form);
+  centre.projector.project(slope, work);
+  slope.array() *= scale.array();
+  return slope.array() / (1 + 2 * slope.array().abs());
+}
+
 /// One column for each variable, with x = offset + unit * y. A tilt theta gives the column the rate
 /// r = base + theta . coefficients. Then y is g / r for a gamma variate g or, in a bounded column, a quantile
 /// of the density exp(-r y) on (0, 1). The rows are orthonormal at the centre, where theta is zero.
@@ -22,7 +35,8 @@ struct TiltSystem {
     bool is_bounded;
   };
 
-  /// Every bounded variable of `form` must have alpha 1 and a finite upper bound.
+  /// Every bounded variable of `form` must have a finite upper bound. Its base rate takes in the
+  /// tangent of (alpha - 1) log x at the centre, and the importance weight takes the rest.
   TiltSystem(const StandardForm& form, const Centre& centre)
       : strata(form.strata() + 1),
         rows(form.rows.cols()),
@@ -40,6 +54,7 @@ struct TiltSystem {
     shape = form.alpha(variable);
     offset = form.lower(variable);
     leverage = projector.leverage()(variable);
+    excess_rate = excess_rates(form, centre)(variable);
     for (Vector* vector : {&unit, &base, &middle, &in_stratum}) vector->resize(size());
     for (Index c = 0; c < size(); ++c) {
       const Index i = variable[c];
@@ -48,7 +63,7 @@ struct TiltSystem {
         chunks.push_back({c, c, stratum, is_bounded});
       ++chunks.back().end;
       unit[c] = is_bounded ? form.upper[i] - form.lower[i] : 1 / centre.rate[i];
-      base[c] = is_bounded ? centre.rate[i] * unit[c] : 1;
+      base[c] = is_bounded ? (centre.rate[i] - (shape[c] - 1) / centre.x[i]) * unit[c] : 1;
       middle[c] = (centre.x[i] - offset[c]) / unit[c];
       const double scale = unit[c] / projector.spread[i];
       in_stratum[c] = scale * projector.stratum_part[i];
@@ -71,7 +86,7 @@ struct TiltSystem {
   std::vector<Chunk> chunks;
   std::vector<Panel> coefficients;
   Vector in_stratum;  ///< The coefficient in the column's own stratum.
-  Vector shape, offset, unit, base, leverage;
+  Vector shape, excess_rate, offset, unit, base, leverage;
   Vector middle;  ///< y at the centre.
   Vector target;  ///< The right-hand sides: strata, then the other rows.
   bool has_bounded_weights = false;

@@ -42,10 +42,10 @@ class KernelFactory {
         return target_.can_pivot ? std::make_unique<Pivot>(form) : nullptr;
       case KernelKind::billiard:
         if (form.size() > Billiard::most_variables) return nullptr;
-        if (!table_) table_ = std::make_shared<BilliardTable>(form, *target_.centre);
-        return std::make_unique<Billiard>(table_, tuning.time, tuning.step);
+        if (!table_) table_ = std::make_shared<BilliardTable>(form, *target_.centre, interrupt_);
+        return std::make_unique<Billiard>(form, table_, tuning.time, tuning.step);
       case KernelKind::isotropic:
-        return std::make_unique<Isotropic>(target_.form);
+        return std::make_unique<Isotropic>(target_.form, interrupt_);
       default:
         return nullptr;
     }
@@ -61,10 +61,10 @@ class KernelFactory {
     return std::make_shared<T>(std::move(value));
   }
 
-  PoolBuilder pools() const { return {*target_.form, target_.centre->projector.spread}; }
+  PoolBuilder pools() const { return {*target_.form, target_.centre->projector.spread, interrupt_}; }
 
   HitAndRun circuits(Index moves) {
-    if (!circuits_) circuits_ = shared(pools().circuits(interrupt_));
+    if (!circuits_) circuits_ = shared(pools().circuits());
     return {target_.form, circuits_, moves};
   }
 

@@ -27,15 +27,26 @@ class Trial {
     KernelFactory factory{*target, interrupt};
     std::optional<Probes> probes{};
     double spent = 0;
+    std::uint64_t streams = 0;
   };
 
   explicit Trial(const Candidate& candidate) : tuning(candidate.tuning), cost(candidate.least_cost) {}
 
   void advance(Context& context) {
-    if (!kernel) return begin(context);
-    if (!context.probes) context.probes.emplace(*context.target, context.outmat);
-    watched_.empty() ? screen(context) : measure(context);
-    if (sticks(context)) give_up();
+    if (kernel && !context.probes) context.probes.emplace(*context.target, context.outmat);
+    const double time = !kernel ? begin(context) : watched_.empty() ? screen(context) : measure(context);
+    if (sticks(context)) {
+      tuning.moves = 2 * context.target->form->dimension();
+      *this = Trial({tuning, cost});
+    } else if (tuning.step > 0 && kernel && acceptance() < 0.7) {
+      tuning.step *= 0.75;
+      *this = Trial({tuning, tuning.step > 0.003 ? cost * 1.15 : infinity});
+    } else if (tuning.kernel == KernelKind::pivot &&
+               total(&Kernel::failed) > 1 + 1e-3 * total(&Kernel::tried)) {
+      *this = Trial({tuning, infinity});
+    } else if (time > 0) {
+      finish(time);
+    }
   }
 
   /// The work that the next call of `advance` takes.
@@ -51,24 +62,26 @@ class Trial {
   /// Draws this correlated are too few to judge by.
   static constexpr double longest_time = 10;
 
-  void begin(Context& context) {
-    // Shortens the leapfrog step until most flights pass.
-    for (int round = 0; round < 30; ++round, tuning.step *= 0.75) {
-      kernel = context.factory.make(tuning);
-      if (!kernel) return give_up();
-      chains_.clear();
-      for (Index c = 0; c < chain_count; ++c) chains_.emplace_back(context.target, *kernel, 1);
-      for (Index c = Index(engines_.size()); c < chain_count; ++c) engines_.emplace_back(context.seed, ~c);
-      run(context, 16, {});
-      if (tuning.step == 0 || acceptance() > 0.7) break;
+  // Each stage returns the autocorrelation time in draws, or 0 if that is not yet known.
+
+  double begin(Context& context) {
+    kernel = context.factory.make(tuning);
+    if (!kernel) {
+      cost = infinity;
+      return 0;
     }
+    for (Index c = 0; c < chain_count; ++c) {
+      chains_.emplace_back(context.target, *kernel, 1);
+      engines_.emplace_back(context.seed, ++context.streams);
+    }
+    run(context, 16, {});
     cost = std::max(cost, sweep_work_);
     tuning.burn_in = 32;
-    if (tuning.kernel != KernelKind::tilt || tuning.moves > 0) return;
-    // An independence sampler that seldom rejects needs no probes: all its functions mix alike.
-    if (acceptance() > 0.8) run(context, std::clamp<Index>(Index(1e7 / sweep_work_), 16, 128), {});
-    if (sticks(context)) return give_up();
-    if (acceptance() > 0.88) finish(2 / acceptance() - 1);
+    if (tuning.kernel != KernelKind::tilt || tuning.moves > 0) return 0;
+    // An independence sampler that seldom rejects needs no probes: all its functions mix alike. The factor
+    // would be 2 if rejections never came in runs.
+    if (acceptance() > 0.6) run(context, std::clamp<Index>(Index(1e7 / sweep_work_), 16, 256), {});
+    return acceptance() > 0.7 ? 1 + 2.5 * (1 / acceptance() - 1) : 0;
   }
 
   double total(double Kernel::* counter) const {
@@ -88,16 +101,10 @@ class Trial {
     return total(&Kernel::failed) > 0 || (rejects_often && context.target->form->alpha.minCoeff() < 0.5);
   }
 
-  void give_up() {
-    cost = infinity;
-    is_measured = false;
-    kernel.reset();
-    chains_.clear();
-  }
-
   Index next_draws() const {
     if (watched_.empty()) return screening_draws;
-    return std::clamp<Index>(Index(1e7 / (double(spacing_) * sweep_work_ + 2e4)), 192, 512);
+    const double draw_work = double(spacing_) * sweep_work_;
+    return draw_work > 3e6 ? 128 : std::clamp<Index>(Index(1e7 / (draw_work + 2e4)), 192, 512);
   }
 
   /// Runs the chains on, and returns the probes' autocorrelation times, in draws.
@@ -122,23 +129,24 @@ class Trial {
   }
 
   /// Picks the slowest probes. The largest of many noisy times is too large, so a fresh run measures them.
-  void screen(Context& context) {
+  double screen(Context& context) {
     Indices probes(context.probes->size());
     std::iota(probes.begin(), probes.end(), 0);
     const std::vector<double> times = run(context, screening_draws, probes);
     std::stable_sort(probes.begin(), probes.end(), [&](Index a, Index b) { return times[a] > times[b]; });
-    if (too_slow(times[probes[0]])) return;
+    if (too_slow(times[probes[0]])) return 0;
     for (Index probe : probes)
       if (context.probes->is_output(probe) || Index(watched_.size()) < most_watched)
         watched_.push_back(probe);
     cost = std::max(1.0, 0.4 * times[probes[0]]) * double(spacing_) * sweep_work_;
+    return 0;
   }
 
-  void measure(Context& context) {
+  double measure(Context& context) {
     const std::vector<double> times = run(context, next_draws(), watched_);
     const double worst = *std::max_element(times.begin(), times.end());
     const double mean = std::accumulate(times.begin(), times.end(), 0.0) / double(times.size());
-    if (!too_slow(worst / 1.5)) finish(std::max(mean, 0.85 * worst));
+    return too_slow(worst / 1.5) ? 0 : std::max(mean, 0.85 * worst);
   }
 
   bool too_slow(double time) {
@@ -176,11 +184,16 @@ inline Trial race(Trial::Context context, Method method, bool must_mix) {
   std::vector<Trial> trials;
   for (const Candidate& candidate : list_candidates(target, method, !must_mix))
     trials.emplace_back(candidate);
-  const double budget = std::max(3e10, 2e6 * double(target.form->size())) * (must_mix ? 1 : 0.1);
+  const double rows = std::min(double(target.form->rows.cols()), 300.0);
+  const double budget =
+      std::max(3e10, double(target.form->size()) * (2e6 + 300 * rows * rows)) * (must_mix ? 1 : 0.03);
+  // A trial must promise a clear gain over one that is measured, or it is not worth its pilot runs.
+  const auto score = [](const Trial& trial) { return trial.cost * (trial.is_measured ? 0.6 : 1); };
   const auto cheapest = [&](auto is_eligible) -> Trial* {
     Trial* best = nullptr;
     for (Trial& trial : trials)
-      if (trial.cost < infinity && is_eligible(trial) && (!best || trial.cost < best->cost)) best = &trial;
+      if (trial.cost < infinity && is_eligible(trial) && (!best || score(trial) < score(*best)))
+        best = &trial;
     return best;
   };
   const auto is_affordable = [&](const Trial& trial) {

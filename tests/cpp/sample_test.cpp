@@ -1,0 +1,88 @@
+#define EIGEN_RUNTIME_NO_MALLOC
+#include <boost/core/lightweight_test.hpp>
+
+#include <random>
+
+#include <polyakit/sample/sampler.hpp>
+
+using namespace polyakit;
+
+/// p[0] >= p[1] >= p[2] >= p[3]: the order statistics of a flat Dirichlet.
+Polytope ordering() {
+  RowMatrix steps(3, 4);
+  steps << -1, 1, 0, 0, 0, -1, 1, 0, 0, 0, -1, 1;
+  return {4,
+          {0, 1, 2, 3},
+          RowMatrix::Ones(1, 4).sparseView(),
+          Vector::Ones(1),
+          steps.sparseView(),
+          Vector::Zero(3),
+          Vector::LinSpaced(4, 0.4, 0.1),
+          ""};
+}
+
+void each_kernel_is_right_and_allocates_nothing() {
+  // The pivot kernel is offered only below alpha 1.
+  const ConstrainedDirichlet posterior(Vector::Constant(4, 1 - 1e-9), ordering());
+  const Vector truth = Eigen::Vector4d(25, 13, 7, 3) / 48;
+  for (const Tuning& tuning :
+       {Tuning{KernelKind::tilt, 4, 0, 0, 8}, Tuning{KernelKind::tilt, 4, 0, 3, 8},
+        Tuning{KernelKind::tilt, 2}, Tuning{KernelKind::circuits, 4, 0, 4},
+        Tuning{KernelKind::tableau, 4, 0, 4}, Tuning{KernelKind::pivot, 4},
+        Tuning{KernelKind::billiard, 2, 0, 0, 0, 3}, Tuning{KernelKind::billiard, 2, 0, 0, 0, 2, 0.5},
+        Tuning{KernelKind::isotropic, 30}}) {
+    std::mt19937 rng(1);
+    Chain chain = posterior.sampler(tuning).chain(rng);
+    Vector sum = Vector::Zero(4);
+    Eigen::internal::set_is_malloc_allowed(false);
+    for (int draw = 0; draw < 10000; ++draw) sum += chain.step(rng);
+    Eigen::internal::set_is_malloc_allowed(true);
+    BOOST_TEST_LT((sum / 10000 - truth).cwiseAbs().maxCoeff(), 0.007);  // The largest sd is 0.13.
+  }
+}
+
+void a_restored_chain_goes_on_exactly() {
+  Engine rng(2);
+  const Sampler sampler =
+      ConstrainedDirichlet(Vector::Constant(4, 2), ordering()).warm_up(rng, {Method::tilt, 0, 2});
+  Chain chain = sampler.chain(rng), copy = sampler.cold_chain();
+  for (int draw = 0; draw < 20; ++draw) {
+    Engine same = rng;
+    copy.restore(chain.state());
+    BOOST_TEST(chain.step(rng) == copy.step(same));
+  }
+}
+
+void bad_alphas_are_refused() {
+  for (double alpha : {-1.0, 0.0, double(NAN), 1e300})
+    BOOST_TEST_THROWS(ConstrainedDirichlet(Eigen::Vector4d(1, alpha, 1, 1), ordering()),
+                      std::invalid_argument);
+}
+
+/// Kolmogorov's test, on the shapes whose distribution functions are elementary.
+void lane_gammas_have_their_law() {
+  const std::pair<double, double (*)(double)> laws[] = {
+      {0.5, [](double x) { return std::erf(std::sqrt(x)); }},
+      {1, [](double x) { return -std::expm1(-x); }},
+      {2, [](double x) { return 1 - std::exp(-x) * (1 + x); }}};
+  for (const auto& [shape, distribution] : laws) {
+    const Vector shapes = Vector::Constant(400'000 / detail::lane_count, shape);
+    detail::LaneVector variates(shapes.size());
+    detail::LaneEngine engine(3);
+    detail::fill_gammas(engine, shapes.data(), shapes.size(), false, variates.data());
+    std::vector<double> levels;
+    for (const detail::Lanes& lanes : variates)
+      for (int lane = 0; lane < detail::lane_count; ++lane) levels.push_back(distribution(lanes[lane]));
+    std::sort(levels.begin(), levels.end());
+    const Vector gaps = Eigen::Map<Vector>(levels.data(), 400'000) - Vector::LinSpaced(400'000, 0, 1);
+    BOOST_TEST_LT(gaps.cwiseAbs().maxCoeff() * std::sqrt(400'000), 2.0);
+  }
+}
+
+int main() {
+  each_kernel_is_right_and_allocates_nothing();
+  a_restored_chain_goes_on_exactly();
+  bad_alphas_are_refused();
+  lane_gammas_have_their_law();
+  return boost::report_errors();
+}
