@@ -131,6 +131,13 @@ def test_plain_csv(tmp_path, save):
     assert_usual(write(tmp_path, [save(frame) for frame in frames()]))
 
 
+def test_one_column_with_decimal_commas(tmp_path):
+    paths = write(tmp_path, [frame["mu"].to_csv(index=False, sep=";", decimal=",") for frame in frames()])
+    np.testing.assert_allclose(
+        pk.combine(paths, "average").to_frame()["mu"], X[:, :, 0].mean(axis=0), atol=1e-12
+    )
+
+
 def test_a_csv_without_a_header_loses_no_draw(tmp_path):
     assert_usual(write(tmp_path, [frame.to_csv(index=False, header=False) for frame in frames()]), [0, 1, 2])
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <numeric>
 #include <optional>
 #include <set>
 #include <string>
@@ -58,9 +59,9 @@ inline LeastSquares least_squares(const Problem& problem, const Features& featur
   return {features, coefficients, std::sqrt(errors.sum())};
 }
 
-/// The first of the shard's statistics (z, the logs, the distance from the mean) in which the draws depart
-/// from the surrogates both surely and by enough to matter. These are score tests in a contrast whose model
-/// is the surrogate plus a constant.
+/// Whether the draws depart from the surrogates both surely and by enough to matter: in z, in a log or in
+/// their distance from the mean. These are score tests in a contrast whose model is the surrogate plus a
+/// constant.
 inline bool contradicts_draws(const Problem& problem, const Surrogates& surrogates, double misfit,
                               std::uint64_t seed) {
   const Hull& hull = problem.gaussians.hull;
@@ -179,9 +180,10 @@ inline std::optional<Surrogates> fit_log_density(const Problem& problem, std::ui
         "Jacobian");
   if (best->error < good_fit) return surrogates;
 
-  // Fit again, more closely where the product has its mass.
+  // Fit again, more closely where the product has its mass. Some of its factors show that as well as all.
   shards.for_each(Problem::heavy, [&](Index m, const Interrupt& check) {
-    const Array sum = surrogates(problem.draws[m], 0, shards.size(), check).rowwise().sum();
+    const Array sum =
+        surrogates(problem.draws[m], 0, std::min<Index>(shards.size(), 32), check).rowwise().sum();
     const double size = static_cast<double>(std::max(sum.size() / 4, 3 * best->features.size()));
     weights[m] *= tempered(sum, size, 1).weights + 1e-4;
   });

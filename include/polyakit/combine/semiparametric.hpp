@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 #include <vector>
 
 #include <polyakit/combine/gaussians.hpp>
@@ -14,6 +15,24 @@
 #include <Eigen/Eigenvalues>
 
 namespace polyakit::detail::combining {
+
+/// The eigenvalues and eigenvectors of a symmetric matrix. Eigen's one call for them also compiles blocked
+/// reflections, which take a seventh of the library's build.
+inline std::pair<Array, Matrix> eigensystem(const Matrix& symmetric) {
+  const double unit = symmetric.diagonal().maxCoeff();
+  const Eigen::Tridiagonalization<Matrix> reduced(Matrix(symmetric / unit));
+  Eigen::SelfAdjointEigenSolver<Matrix> solver;
+  solver.computeFromTridiagonal(reduced.diagonal(), reduced.subDiagonal());
+  Matrix vectors = solver.eigenvectors();
+  const Vector scales = reduced.householderCoefficients();
+  for (Index size = 1, k = vectors.rows() - 2; k >= 0; --k, ++size) {
+    Vector normal = reduced.packedMatrix().col(k).tail(size);
+    normal[0] = 1;
+    for (Index j = 0; j < vectors.cols(); ++j)
+      vectors.col(j).tail(size) -= scales[k] * normal.dot(vectors.col(j).tail(size)) * normal;
+  }
+  return {solver.eigenvalues() * unit, vectors};
+}
 
 /// Silverman's rule. Annealing supplies the power of the sample size as it goes.
 inline Vector default_bandwidth(const Hull& hull, Index draws, bool anneal) {
@@ -38,10 +57,9 @@ inline RowMatrix semiparametric(const Shards& shards, const Gaussians& gaussians
   const Matrix scatter = cross(in_bandwidths, in_bandwidths);
   require(scatter.allFinite() && scatter.trace() > 1e-200,
           "the bandwidth is out of all proportion to the draws");
-  const Eigen::SelfAdjointEigenSolver<Matrix> eigen(scatter);
-  const Array lambda = eigen.eigenvalues().cwiseMax(eigen.eigenvalues().maxCoeff() * 1e-16);
-  const Matrix to_y =
-      scale_rows(transposed(times(product.whiten, eigen.eigenvectors())), Vector(lambda.sqrt()));
+  const auto [values, vectors] = eigensystem(scatter);
+  const Array lambda = values.cwiseMax(values.maxCoeff() * 1e-16);
+  const Matrix to_y = scale_rows(transposed(times(product.whiten, vectors)), Vector(lambda.sqrt()));
 
   // A column for each draw, and the draw's squared distance within its shard.
   std::vector<Matrix> y(shards.size());
@@ -81,7 +99,7 @@ inline RowMatrix semiparametric(const Shards& shards, const Gaussians& gaussians
       out(j, t) = centre[j] * precision[j] * std::sqrt(lambda[j]) +
                   normal(rng) * std::sqrt(precision[j] * a / shard_count);
   }
-  return hull.x(product.from_standard(transposed(times(eigen.eigenvectors(), out))));
+  return hull.x(product.from_standard(transposed(times(vectors, out))));
 }
 
 }  // namespace polyakit::detail::combining

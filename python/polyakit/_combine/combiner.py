@@ -16,6 +16,7 @@ from .shards import Shards, gather
 # In the order of the C++ enumeration.
 METHODS = ("auto", "average", "consensus_diagonal", "consensus", "semiparametric")
 _RANDOM = ("auto", "semiparametric")
+_MOST_CORRELATED_COLUMNS = 2000  # Past it the core has a better message.
 
 
 def combine(
@@ -91,12 +92,15 @@ def combine(
 
 
 def _require_memory(given: Shards, method: str) -> None:
-    """Only mapped files and views can be so large."""
-    shards = given.draws if isinstance(given.draws, list) else given.draws[:1]
-    for shard in shards:
-        if shard.size * len(given.draws) > 2**24:
-            copies = len(given.draws) if method in _RANDOM else 1
-            require_memory((copies, *shard.shape), "the working copies of the draws")
+    count = len(given.draws)
+    for shard in given.draws if isinstance(given.draws, list) else given.draws[:1]:
+        rows, width = shard.shape
+        if count * width * max(rows, width) < 2**24:
+            continue
+        copies = {"auto": 8 * count, "semiparametric": count}.get(method, 1)
+        require_memory((copies, rows, width), "the working copies of the draws")
+        if method not in ("average", "consensus_diagonal") and width <= _MOST_CORRELATED_COLUMNS:
+            require_memory((4 * count, width, width), "the shards' covariances and their factors")
 
 
 def _log_densities(log_density: Any) -> list[Floats]:

@@ -103,6 +103,10 @@ def _from_plain_table(path: str) -> Table:
     headings = list(frame.columns)
     if headings == list(map(str, range(len(headings)))) or not all(map(_NUMERAL.fullmatch, headings)):
         return Table(frame, list(headings), path)
+    with open(path, "rb") as file:
+        if len(headings) == 2 and b"," not in file.readline():  # One column, torn at its decimal commas.
+            frame = pd.read_csv(path, sep=";", dtype=str)
+            return Table(frame, list(frame.columns), path)
     # There is no header, as from numpy.savetxt: the first row is a draw.
     return Table(pd.DataFrame([headings, *frame.to_numpy()]), None, path)
 
