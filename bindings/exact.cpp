@@ -26,8 +26,13 @@ struct Numbers {
       : array(numbers.attr("values").cast<Array<double>>()),
         values(array.data()),
         single(numbers.attr("single").cast<bool>()) {
-    for (const auto& [position, text] : numbers.attr("rationals").cast<py::dict>())
+    const auto texts = numbers.attr("rationals").cast<py::dict>();
+    detail::Effort effort(python_signals(), texts.size());
+    rationals.reserve(texts.size());
+    for (const auto& [position, text] : texts) {
       rationals.push_back({position.cast<Index>(), from_text(text.cast<std::string>())});
+      effort.spend(detail::cost_of(rationals.back().value));
+    }
     detail::sort_terms(rationals);
   }
 
@@ -49,7 +54,7 @@ void add_rows(Constraints& constraints, bool equal, const Array<Index>& indptr,
               const std::optional<Array<int>>& indices, const py::handle& entries, const py::handle& rhs) {
   Numbers A(entries), b(rhs);
   const py::gil_scoped_release release;
-  detail::Effort effort(python_signals());
+  detail::Effort effort(python_signals(), A.rationals.size());
   auto rational = A.rationals.begin();
   for (Index i = 0; i + 1 < indptr.size(); ++i) {
     const Index start = indptr.data()[i], end = indptr.data()[i + 1];

@@ -69,32 +69,30 @@ def _read_rows(A: Any, b: Any, size: int, kind: str) -> Rows | None:
     rhs = read_numbers(() if b is None else b, f"b_{kind}")
     if sum(length > 1 for length in rhs.values.shape) > 1:
         raise ValueError(f"b_{kind} must be a vector, but its shape is {rhs.values.shape}")
-    indices = None
-    if hasattr(A, "tocsr"):
-        sparse = (A.reshape(1, -1) if A.ndim == 1 else A).tocsr()
-        if not sparse.has_canonical_format:
-            sparse = sparse.copy()
-            sparse.sum_duplicates()
-        shape, indptr, indices = sparse.shape, sparse.indptr.astype(np.int64), sparse.indices.astype(np.int32)
-        entries = read_numbers(sparse.data, f"A_{kind}")
-    else:
-        entries = read_numbers(() if A is None else A, f"A_{kind}")
-        shape = entries.values.shape
-        if len(shape) not in (1, 2):
-            raise ValueError(f"A_{kind} must be a matrix, but its shape is {shape}")
-        shape = (0, size) if entries.values.size == 0 else (1, *shape)[-2:]
-        indptr = np.arange(shape[0] + 1) * size
+    entries = None if hasattr(A, "tocsr") else read_numbers(() if A is None else A, f"A_{kind}")
+    shape = A.shape if entries is None else entries.values.shape
+    if len(shape) not in (1, 2):
+        raise ValueError(f"A_{kind} must be a matrix, but its shape is {shape}")
+    count, width = (0, size) if 0 in shape else (1, *shape)[-2:]
 
-    if shape[0] == rhs.values.size == 0:
+    if count == rhs.values.size == 0:
         return None
     if A is None or b is None:
-        given, missing = "Ab" if b is None else "bA"
+        given, missing = ("A", "b") if b is None else ("b", "A")
         raise ValueError(f"{given}_{kind} was given without {missing}_{kind}")
-    if shape[1] != size:
-        raise ValueError(f"A_{kind} has {shape[1]} columns, but there are {size} variables")
-    if shape[0] != rhs.values.size:
-        raise ValueError(f"A_{kind} has {shape[0]} rows, but b_{kind} has {rhs.values.size} entries")
-    return Rows(indptr, indices, entries, rhs)
+    if width != size:
+        raise ValueError(f"A_{kind} has {width} columns, but there are {size} variables")
+    if count != rhs.values.size:
+        raise ValueError(f"A_{kind} has {count} rows, but b_{kind} has {rhs.values.size} entries")
+
+    if entries is not None:
+        return Rows(np.arange(count + 1) * size, None, entries, rhs)
+    A = A.reshape(count, size).tocsr()
+    if not A.has_canonical_format:
+        A = A.copy()
+        A.sum_duplicates()
+    entries = read_numbers(A.data[: A.nnz], f"A_{kind}")
+    return Rows(A.indptr.astype(np.int64), A.indices[: A.nnz].astype(np.int32), entries, rhs)
 
 
 def _read_bounds(bounds: Any, size: int) -> Numbers | None:
@@ -147,7 +145,7 @@ def to_arrays(constraints: Constraints) -> dict[str, NDArray[Any]]:
 def from_arrays(arrays: Mapping[str, Any]) -> Constraints:
     """The inverse of `to_arrays`, which trusts nothing."""
     size = _read_size(_stored(arrays, "size", np.int64, ndim=0).item())
-    bounds = _stored_numbers(arrays, "bounds") if "bounds" in arrays else None
+    bounds = _stored_numbers(arrays, "bounds") if any(key.startswith("bounds") for key in arrays) else None
     _require_sound(bounds is None or bounds.values.size in (2, 2 * size), "bounds")
     ub, eq = (_stored_rows(arrays, size, kind) for kind in ("ub", "eq"))
     return Constraints(size, ub, eq, bounds, _stored(arrays, "zeros", np.int64))

@@ -80,10 +80,11 @@ struct Residual {
   Indices columns;
   std::vector<double> values;
   double elsewhere = 0;  ///< Its value in the other live columns.
-  double least = 0, greatest = 0, tolerance = 0, weight = 0;
+  double least = 0, greatest = 0, tolerance = 0;
   double error = 0;  ///< A bound on the error in each value, or 0 if they are rounded exact ones.
 
   Residual(Job& job, const Live& live, const Terms& y) : tolerance(tolerance_of(job, y)) {
+    double weight = 0;
     for (const Term& term : y) weight += std::abs(term.value.get_d());
     take(RowSum<double>(job, live, y), live, [](double value) { return value; });
     error = 4 * (y.size() + 4) * unit_roundoff * weight;  // No entry of a row reaches 2.
@@ -117,7 +118,6 @@ struct Verdict {
   Terms y;                ///< On the given rows.
   Indices rows, zeros;    ///< The tight inequalities and the zero variables.
   bool tolerant = false;  ///< Whether float rows take part.
-  bool close = false;     ///< Whether it failed by no more than rounding in y would explain.
 
   explicit operator bool() const { return kind != nothing; }
 };
@@ -145,7 +145,7 @@ inline Verdict judge(Job& job, const Face& face, const Terms& multipliers) {
   }
   const Residual z(job, face.live, verdict.y);
   verdict.tolerant = z.tolerance > 0;
-  verdict.close = z.least + z.tolerance > -1e-12 * z.weight;
+
   if (z.least > z.tolerance) verdict.kind = Verdict::empty;
   if (std::abs(z.least) > z.tolerance) return verdict;
 

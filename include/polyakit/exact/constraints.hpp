@@ -16,7 +16,9 @@ struct Number {
   Number(float x) : value(x), single(true) {}
   template <class Integer, std::enable_if_t<std::is_integral_v<Integer>, int> = 0>
   Number(Integer x) : rational(Rational(std::to_string(x))) {}
-  Number(Rational x) : rational(std::move(x)) {
+  /// A Rational, or arithmetic on them.
+  template <class Expression>
+  Number(const __gmp_expr<mpq_t, Expression>& x) : rational(x) {
     detail::require(rational->get_den() != 0, "a rational has the denominator 0");
     rational->canonicalize();
   }

@@ -21,9 +21,11 @@ class Dependence {
     floor_ = (angle * norms_).cwiseAbs2();
     const double length = point.norm();
     for (Index i = 0; i < count(); ++i)
-      if (norms_[i] <= (frame.tolerance[i] + frame.rounding[i]) * length) floor_[i] = infinity;
+      if (norms_[i] <= frame.rounding[i] * length || frame.largest[i] <= frame.tolerance[i])
+        floor_[i] = infinity;
     factor();
-    while (const auto hidden = hidden_suspect(1e-3 * angle * angle)) exclude(*hidden);
+    const double least = angle * angle * (1e-3 + 1e-6 * count());
+    while (const auto hidden = hidden_suspect(least)) exclude(*hidden);
   }
 
   Index count() const { return frame_.equalities; }

@@ -9,7 +9,9 @@ namespace polyakit::detail {
 
 class Effort {
  public:
-  explicit Effort(Interrupt interrupt) : interrupt_(std::move(interrupt)) {}
+  /// `length` is that of the longest vector of rationals that the job may make at one go.
+  explicit Effort(Interrupt interrupt, std::size_t length = 0)
+      : interrupt_(std::move(interrupt)), headroom_((std::size_t{1} << 26) + 200 * length) {}
 
   /// Counts work in floating-point operations, roughly.
   void spend(double operations) {
@@ -17,6 +19,7 @@ class Effort {
     if (spent_ < next_poll_) return;
     next_poll_ = spent_ + 1e6;
     poll(interrupt_);
+    if (spent_ > 1e6) require_headroom();
   }
 
   /// Counts the work of exact elimination and pivoting, which can grow without any useful bound.
@@ -27,7 +30,7 @@ class Effort {
             "to settle in exact arithmetic; remove rows that nearly repeat or nearly contradict others");
   }
 
-  /// Refuses before memory runs out, since GMP would then abort the process.
+  /// Limits the memory of one matrix that fills in, or whose entries grow.
   static void require_room(double bytes) {
     require(bytes < 1e9, "these constraints are too entangled: reducing them needs over 1 GB for one matrix");
   }
@@ -35,7 +38,15 @@ class Effort {
   double spent() const { return spent_; }
 
  private:
+  /// GMP aborts the process if an allocation fails. So ask for more than it will need, and throw if that
+  /// does.
+  void require_headroom() const {
+    void* volatile untouched = ::operator new(headroom_);
+    ::operator delete(untouched);
+  }
+
   Interrupt interrupt_;
+  std::size_t headroom_;
   double spent_ = 0, next_poll_ = 0, exact_ = 0;
 };
 

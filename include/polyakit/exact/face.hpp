@@ -101,7 +101,9 @@ struct Job {
   std::vector<int> slots;  ///< Scratch for sparse sums: -1 for each variable.
 
   Job(Rows& all_rows, const Interrupt& interrupt)
-      : rows(all_rows), effort(interrupt), slots(all_rows[0].values.size(), -1) {}
+      : rows(all_rows),
+        effort(interrupt, all_rows[0].values.size() + all_rows.size()),
+        slots(all_rows[0].values.size(), -1) {}
 };
 
 }  // namespace polyakit::detail

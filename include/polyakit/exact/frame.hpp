@@ -15,6 +15,7 @@ struct Frame {
   Vector rhs;
   Vector factors;    ///< The powers of two by which the rows were multiplied.
   Vector norms;      ///< Euclidean.
+  Vector largest;    ///< The largest absolute coefficient.
   Vector tolerance;  ///< The float rule's allowance on each entry.
   Vector rounding;   ///< The error in each entry, beyond one proportional to it.
 
@@ -35,7 +36,7 @@ struct Frame {
       job.effort.spend(4.0 * job.rows[ids[i]].values.size());
     }
     W.dense.resize(static_cast<Index>(W.dense_rows.size()), live.count());
-    for (Vector* vector : {&rhs, &factors, &norms, &tolerance, &rounding}) vector->resize(rows());
+    for (Vector* vector : {&rhs, &factors, &norms, &largest, &tolerance, &rounding}) vector->resize(rows());
     for (Index k = 0; k < W.dense.rows(); ++k) fill_long(job, live, k, extents[W.dense_rows[k]]);
     for (const Index i : W.sparse_rows) fill_short(job, live, i, extents[i]);
   }
@@ -72,9 +73,10 @@ struct Frame {
   /// Sets what describes row i once `shift` times sum(p) = 1 is taken from it, and returns its factor.
   double describe(Job& job, Index i, const Extent& extent, double shift) {
     const Row& row = job.rows[ids[i]];
-    const double largest =
-        std::max({extent.greatest - shift, shift - extent.least, std::abs(row.rhs - shift)});
-    factors[i] = largest > 1e-250 ? std::ldexp(1.0, -std::ilogb(largest)) : 1;
+    const double spread = std::max(extent.greatest - shift, shift - extent.least),
+                 scale = std::max(spread, std::abs(row.rhs - shift));
+    factors[i] = scale > 1e-250 ? std::ldexp(1.0, -std::ilogb(scale)) : 1;
+    largest[i] = spread * factors[i];
     rhs[i] = (row.rhs - shift) * factors[i];
     tolerance[i] = row.tolerance * factors[i];
     rounding[i] =

@@ -40,8 +40,9 @@ class Guess {
     Barrier path(frame_, standard_product(frame_, e_), {}, x - start * e_, start, job_.effort);
     Vector scales = e_.head(n_);
     double least_gap = infinity;
-    for (int iteration = 0; iteration < 150 && path.step(); ++iteration) {
+    for (int iteration = 0, stalls = 0; iteration < 200 && stalls < 20 && path.step(); ++iteration) {
       if (Finding finding = examine(path)) return finding;
+      stalls = path.gap() < 0.99 * least_gap ? 0 : stalls + 1;
       least_gap = std::min(least_gap, path.gap());
       if (least_gap < 1e-17 + 1e-9 * std::abs(path.t) || path.gap() > 1e3 * least_gap) break;
       if (least_gap > 1e-9) scales = path.u.head(n_) + std::abs(path.t) * e_.head(n_);
@@ -118,8 +119,11 @@ class Guess {
       if (!is_clean) continue;
 
       Terms multipliers = part.multipliers(y);
-      Verdict verdict = judge(job_, face_, multipliers);
-      if ((verdict && verdict.tolerant) || !verdict.close || ++repairs_ > 4) return verdict;
+      if (tolerance_of(job_, multipliers) > 0)
+        if (Verdict verdict = judge(job_, face_, multipliers)) return verdict;
+      // Exact arithmetic can mend what rounding explains, and no more.
+      const double miss = part.W.row_sum(y).lpNorm<Eigen::Infinity>() + std::abs(y.dot(part.rhs));
+      if (!(miss < 1e-12 * y.lpNorm<1>()) || ++repairs_ > 3) return {};
       for (Term& term : multipliers) term.value = shortened(term.value.get_d());
       return judge(job_, face_,
                    repaired(job_, positive, multipliers, dependence.basis_in(dependence.pruned(y, 1e-11))));

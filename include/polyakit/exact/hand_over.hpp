@@ -7,7 +7,8 @@
 namespace polyakit::detail {
 
 /// The rows as they were given, but for an offset that dwarfs the spread and a scale that could overflow.
-inline void round_rows(Job& job, const Live& live, const Indices& ids, SparseRows& A, Vector& b) {
+inline void round_rows(Job& job, const Live& live, Indices ids, SparseRows& A, Vector& b) {
+  std::sort(ids.begin(), ids.end());
   std::size_t entries = 0;
   for (const Index id : ids) entries += std::min(job.rows[id].values.size(), live.columns.size());
   require(entries <= std::numeric_limits<int>::max(), "the constraints have more than 2^31 nonzero entries");
@@ -35,8 +36,10 @@ inline void round_rows(Job& job, const Live& live, const Indices& ids, SparseRow
 /// one.
 inline void polish(Job& job, Descent& descent) {
   for (int pass = 0; pass < 3 && descent.is_vertex; ++pass) {
-    descent.recondition(descent.point);
-    if (Finding finding = Guess(job, descent.face, descent.system).run(); finding.is_interior) {
+    const bool changed = descent.recondition(descent.point);
+    if (pass > 0 && !changed) return;
+    if (Finding finding = changed ? Guess(job, descent.face, descent.system).run() : Finding{};
+        finding.is_interior) {
       descent.point = std::move(finding.point);
       descent.is_vertex = false;
       return;
@@ -53,29 +56,34 @@ inline void polish(Job& job, Descent& descent) {
   }
 }
 
-inline Polytope hand_over(Job& job, const Descent& descent, const std::vector<Source>& sources) {
+/// Why doubles lose the set, or nothing if they do not.
+inline std::string why_unresolved(const Job& job, const Descent& descent,
+                                  const std::vector<Source>& sources) {
   const Live& live = descent.face.live;
-  Polytope polytope;
-  polytope.size = static_cast<Index>(live.place.size());
-  polytope.live = live.columns;
-  polytope.interior = descent.point;
-  round_rows(job, live, descent.system.equalities, polytope.A_eq, polytope.b_eq);
-  round_rows(job, live, descent.system.inequalities, polytope.A_ub, polytope.b_ub);
-
-  if (descent.is_vertex) polytope.unresolved = "the set is thinner than doubles resolve";
-  Index smallest = 0;
-  if (descent.point.minCoeff(&smallest) < 1e-140)
-    polytope.unresolved =
-        message("p[", live.columns[smallest], "] is positive, but too small for doubles to follow");
+  if (Index smallest = 0; descent.point.minCoeff(&smallest) < 1e-140)
+    return message("p[", live.columns[smallest], "] is positive, but too small for doubles to follow");
+  const std::string thin = "the set is thinner than doubles resolve";
   for (Index id : descent.system.inequalities) {
     const Row& row = job.rows[id];
     if (relative_slack(row, live, descent.point) > 0x1p-44) continue;
     for (const Term& term : row.recipe)
       if (descent.face.roles[term.index] == Role::inequality) id = term.index;
-    polytope.unresolved = message("the set is thinner than doubles resolve across ", sources[id].name());
-    break;
+    return message(thin, " across ", sources[id].name());
   }
-  return polytope;
+  return descent.is_vertex ? thin : "";
+}
+
+/// Fills `polytope` in place, since Eigen 3.4 copies a sparse matrix that is moved.
+inline void hand_over(Job& job, const Descent& descent, const std::vector<Source>& sources,
+                      Polytope& polytope) {
+  const Live& live = descent.face.live;
+
+  polytope.size = static_cast<Index>(live.place.size());
+  polytope.live = live.columns;
+  round_rows(job, live, descent.system.equalities, polytope.A_eq, polytope.b_eq);
+  round_rows(job, live, descent.system.inequalities, polytope.A_ub, polytope.b_ub);
+  polytope.interior = descent.point;
+  polytope.unresolved = why_unresolved(job, descent, sources);
 }
 
 }  // namespace polyakit::detail

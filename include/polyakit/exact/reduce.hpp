@@ -27,13 +27,19 @@ class Reduction {
     if (descent.outcome == detail::Descent::empty)
       throw detail::explain(job, start, sources_, std::move(descent.y));
     detail::polish(job, descent);
-    polytope = detail::hand_over(job, descent, sources_);
+
+    detail::hand_over(job, descent, sources_, polytope);
     for (const Index id : descent.face.rows_in(detail::Role::equality))
       if (sources_[id].kind == Source::ub) implied_rows.push_back(sources_[id].index);
     zero_variables = descent.face.live.zeros();
     live_ = std::move(descent.face.live);
     system_ = std::move(descent.system);
     interior_ = std::move(descent.point);
+
+    // A float row that others imply holds only to the sum of their tolerances.
+    const Vector p = interior_point();
+    for (const Index id : descent.face.rows_in(detail::Role::equality))
+      if (detail::Row& row = job.rows[id]; row.tolerance > 0) row.tolerance += std::abs(row.excess(p));
   }
 
   Polytope polytope;       ///< The set in doubles, for the sampler. The methods below do not need it.
@@ -66,9 +72,7 @@ class Reduction {
       if (p[j] > tolerance) return false;
     for (std::size_t id = 0; id < sources_.size(); ++id) {
       const detail::Row& row = (*rows_)[id];
-      double excess = -row.rhs;
-      row.for_each([&](Index j, double value) { excess += value * p[j]; });
-      if (sources_[id].kind == Source::eq) excess = std::abs(excess);
+      const double excess = sources_[id].kind == Source::eq ? std::abs(row.excess(p)) : row.excess(p);
       if (!(excess <= 0 || excess <= tolerance * row.scale() + row.tolerance)) return false;
     }
     return true;

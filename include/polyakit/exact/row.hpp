@@ -32,6 +32,13 @@ struct Row {
     return found != columns.end() && *found == column ? values[found - columns.begin()] : 0;
   }
 
+  /// a p - rhs.
+  double excess(const VectorView& p) const {
+    double sum = 0;
+    for_each([&](Index j, double value) { sum += value * p[j]; });
+    return sum - rhs;
+  }
+
   /// The true entry behind `value`, the double in that column.
   Rational exact(Index column, double value) const {
     const Rational* rational = find_term(rationals, column);

@@ -1,0 +1,112 @@
+#include <boost/core/lightweight_test.hpp>
+
+#include <random>
+
+#include <polyakit/exact/reduce.hpp>
+
+using namespace polyakit;
+
+void float_shares_mean_what_was_meant() {
+  Matrix strata(3, 6);
+  strata << Matrix::Identity(3, 3), Matrix::Identity(3, 3);
+  const Reduction set = reduce(Constraints(6).add_ub(strata, Eigen::Vector3d(0.1, 0.2, 0.7)));
+  BOOST_TEST_EQ(set.dimension(), 3);
+  BOOST_TEST_EQ(set.polytope.dimension(), 3);
+  BOOST_TEST(set.implied_rows == (Indices{0, 1, 2}));
+  BOOST_TEST(set.contains(set.interior_point()));
+}
+
+void rationals_are_exact() {
+  const Rational third(1, 3), hair("1/1000000000000000000000000000000");
+  const Reduction slab = reduce(Constraints(3).add_ub({1, 0, 0}, third + hair).add_ub({-1, 0, 0}, -third));
+  BOOST_TEST_EQ(slab.dimension(), 2);
+  BOOST_TEST(!slab.polytope.unresolved.empty());
+  const std::vector<Rational> p = slab.exact_interior_point();
+  BOOST_TEST(3 * p[0] > 1 && 3 * (p[0] - hair) < 1 && slab.contains(p));
+  BOOST_TEST(reduce(Constraints(2).add_eq({10, 0}, 1)).range(Eigen::Vector2d(1, 0)) == std::pair(0.1, 0.1));
+}
+
+void a_conflict_is_explained() {
+  try {
+    reduce(Constraints(4).add_ub({1, 0, 0, 0}, 0.5).add_eq({1, 2, 3, 4}, 3.5).force_zero(3));
+    BOOST_ERROR("the set is empty");
+  } catch (const InfeasibleError& error) {
+    BOOST_TEST_EQ(error.conflict.certificate.size(), 1u);
+    BOOST_TEST_EQ(error.conflict.certificate[0].source.name(), "A_eq[0]");
+    BOOST_TEST(error.conflict.zeros == Indices{3});
+    BOOST_TEST(error.conflict.reach == std::pair(1.0, 3.0));
+  }
+}
+
+void bad_input_throws() {
+  BOOST_TEST_THROWS(Constraints(0), std::invalid_argument);
+  BOOST_TEST_THROWS(Constraints(2).add_eq({1, 2, 3}, 1), std::invalid_argument);
+  BOOST_TEST_THROWS(Constraints(2).add_eq({1, std::nan("")}, 1), std::invalid_argument);
+  BOOST_TEST_THROWS(Constraints(2).add_eq({1, 0}, Rational(1, 0)), std::invalid_argument);
+  BOOST_TEST_THROWS(Constraints(2).add_ub(Matrix::Ones(2, 2), Vector::Ones(3)), std::invalid_argument);
+  BOOST_TEST_THROWS(Constraints(2).force_zero(2), std::invalid_argument);
+}
+
+/// p[i] <= p[parent(i)] for each i above 0.
+Constraints tree(Index n, Index (*parent)(Index)) {
+  SparseRows rows(n - 1, n);
+  for (Index i = 1; i < n; ++i) {
+    rows.insert(i - 1, parent(i)) = -1;
+    rows.insert(i - 1, i) = 1;
+  }
+  return Constraints(n).add_ub(rows, Vector::Zero(n - 1));
+}
+
+void sparse_rows_and_bounds() {
+  const Index n = 300;
+  for (Constraints order :
+       {tree(n, [](Index i) { return i - 1; }), tree(n, [](Index) { return Index{0}; })}) {
+    const auto [low, high] = reduce(order).range(Vector::Unit(n, 0));
+    BOOST_TEST(std::abs(low - 1.0 / n) < 1e-9 && std::abs(high - 1) < 1e-9);
+    BOOST_TEST_EQ(reduce(Constraints(order).add_bounds(0, 0, Rational(1, n))).dimension(), 0);
+    BOOST_TEST_THROWS(reduce(order.add_bounds(Vector::Zero(n), Vector::Constant(n, 0.003))), InfeasibleError);
+  }
+}
+
+void an_interrupt_stops_it() {
+  const Interrupt stop = [] { throw std::range_error("stop"); };
+  BOOST_TEST_THROWS(reduce(Constraints(3).add_eq({1, 2, 3}, 2), stop), std::range_error);
+}
+
+/// Rows through a planted point, or a hair beside it, which send the reduction down all its paths.
+void planted_points_are_never_lost() {
+  std::mt19937 engine(1);
+  const auto below = [&](int count) { return static_cast<int>(engine() % count); };
+  for (int trial = 0; trial < 400; ++trial) {
+    const int n = 2 + below(6);
+    std::vector<Rational> point(n), a(n);
+    for (int k = 0; k < 7; ++k) point[below(n)] += Rational(1, 7);
+    const Rational hair = Rational(1) >> (10 + below(90));
+    Constraints constraints(n);
+    for (int i = below(8); i > 0; --i) {
+      const int kind = below(4);
+      Rational b;
+      for (int j = 0; j < n; ++j) {
+        a[j] = kind == 0   ? Rational(-a[j])
+               : kind == 1 ? Rational(hair * below(3) - a[j])
+                           : Rational(below(5) - 2);
+        b += a[j] * point[j];
+      }
+      const std::vector<Number> row(a.begin(), a.end());
+      below(3) == 0 ? constraints.add_eq(row, b) : constraints.add_ub(row, b + below(2) * hair);
+    }
+    const Reduction set = reduce(constraints);
+    BOOST_TEST(set.contains(point) && set.contains(set.exact_interior_point()));
+  }
+}
+
+int main() {
+  float_shares_mean_what_was_meant();
+  rationals_are_exact();
+  a_conflict_is_explained();
+  bad_input_throws();
+  sparse_rows_and_bounds();
+  an_interrupt_stops_it();
+  planted_points_are_never_lost();
+  return boost::report_errors();
+}
