@@ -26,7 +26,8 @@ PEER_SECONDS = 3
 
 def from_suite(make: Callable[[], problems.Problem]) -> Arguments:
     problem = make()
-    return {"n": len(problem.alpha), **problem.constraints}
+    given = {key: value for key, value in problem.constraints.items() if value is not None}
+    return {"n": len(problem.alpha), **given}
 
 
 def in_fractions(name: str) -> Arguments:

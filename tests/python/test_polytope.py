@@ -4,6 +4,8 @@ import json
 import os
 import pickle
 import signal
+import subprocess
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -116,6 +118,24 @@ def test_empty_margins_of_a_table_give_the_same_face_in_floats_and_fractions():
     exact, rounded = (pk.Polytope(7**3, A_eq=rows, b_eq=b) for b in (margins, np.array(margins, float)))
     assert 0 < len(exact.zero_variables) <= (counts == 0).sum()
     assert (exact.dim, exact.zero_variables) == (rounded.dim, rounded.zero_variables)
+
+
+@pytest.mark.parametrize("number", [Fraction, float])
+def test_fixed_weights_beside_thin_ranges_need_no_exact_pivoting(number):
+    rng = np.random.default_rng(0)
+    n, x = 2000, rng.integers(0, 1000, (6, 2000))
+    counts, widths = rng.integers(1, 10, n) ** 4, rng.integers(0, 3, n)
+    shares = np.frompyfunc(lambda count: number(Fraction(int(count), int(counts.sum()))), 1, 1)
+    bounds = shares(np.column_stack([counts - widths, counts + widths]))
+    b_ub = shares(np.r_[x @ counts + [0, 0, 0, 1, 1, 1], -x @ counts])
+    region = pk.Polytope(n, A_ub=np.vstack([x, -x]), b_ub=b_ub, bounds=bounds)
+    assert (region.dim, region.implied_rows) == (np.count_nonzero(widths) - 4, [0, 1, 2, 6, 7, 8])
+
+
+def test_range_under_many_bounds():
+    c = np.random.default_rng(0).normal(size=20_000)
+    halves = np.sort(c).reshape(2, -1).mean(axis=1)
+    assert pk.Polytope(20_000, bounds=(0, 1e-4)).range(c) == pytest.approx(halves, abs=1e-9)
 
 
 def outcome(n, rows, order):
@@ -259,3 +279,22 @@ def test_ctrl_c_is_answered(exactly):
     with pytest.raises(KeyboardInterrupt):
         pk.Polytope(**arguments)
     assert time.process_time() - start < 1.3
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+def test_a_memory_cap_gives_an_error_and_no_abort():
+    code = """
+import resource, polyakit as pk
+region = pk.Polytope(300_000)
+for megabytes in 10, 30, 50, 90:
+    used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+    resource.setrlimit(resource.RLIMIT_AS, (used + (megabytes << 20), -1))
+    for job in lambda: region.interior_point(exact=True), lambda: pk.Polytope(10**5, bounds=(0, "1/100000")):
+        try:
+            job()
+        except MemoryError:
+            print("refused")
+"""
+    result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    assert "refused" in result.stdout

@@ -16,7 +16,8 @@ class Barrier {
         frame_(frame),
         normal_(frame, effort),
         g_(std::move(g)),
-        cost_(std::move(cost)) {
+        cost_(std::move(cost)),
+        rhs_(frame.rhs) {
     const Index n = frame.cols(), slacks = frame.inequalities();
     y.setZero(frame.rows());
     y.tail(slacks) = u.head(n).mean() * u.tail(slacks).cwiseInverse();
@@ -37,6 +38,21 @@ class Barrier {
   double gap() const { return u.dot(z); }
   Vector reduced_costs() const {
     return cost_.size() ? standard_row_sum(frame_, y) + cost_ : standard_row_sum(frame_, y);
+  }
+
+  Vector point() const { return origin_.size() ? origin_ + u : u; }
+
+  /// Moves the origin up to the large entries of u, so that none is far above the gap in units of e.
+  /// That keeps the normal equations well conditioned, but confines the search to the neighbourhood.
+  void zoom(const Vector& e) {
+    const double scale = std::max(gap(), std::abs(t)), mean = gap() / u.size();
+
+    if (u.cwiseQuotient(e).maxCoeff() < 1e6 * scale) return;
+    const Vector whole = point();
+    u = whole.cwiseMin(1e4 * scale * e);
+    origin_ = whole - u;
+    z = (origin_.array() > 0).select(mean * u.cwiseInverse(), z);
+    rhs_ = frame_.rhs - standard_product(frame_, origin_);
   }
 
   /// Takes a step, unless rounding has made one impossible.
@@ -78,7 +94,7 @@ class Barrier {
 
   /// Makes the move end on the equations, without changing its products with u and z to first order.
   void correct(Move& move) const {
-    Vector excess = standard_product(frame_, u + move.u) - frame_.rhs;
+    Vector excess = standard_product(frame_, u + move.u) - rhs_;
     if (g_.size()) excess += (t + move.t) * g_;
     Vector change = normal_.solve(excess);
     if (g_.size()) {
@@ -94,7 +110,7 @@ class Barrier {
 
   const Frame& frame_;
   NormalEquations normal_;
-  Vector g_, cost_, weights_, along_g_;
+  Vector g_, cost_, rhs_, origin_, weights_, along_g_;
 };
 
 }  // namespace polyakit::detail

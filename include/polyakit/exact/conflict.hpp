@@ -74,7 +74,7 @@ inline Terms smallest_conflict(Job& job, const Face& start, const std::vector<So
       batch *= 2;
     } else {
       if (batch == 1) is_needed[candidates[0].second] = true;
-      batch /= 2;
+      batch = batch == 1 && candidates.size() == 1 ? y.size() : batch / 2;
       ++failures;
     }
   }

@@ -25,7 +25,7 @@ class Dependence {
         floor_[i] = infinity;
     factor();
     const double least = angle * angle * (1e-3 + 1e-6 * count());
-    while (const auto hidden = hidden_suspect(least)) exclude(*hidden);
+    while (const auto hidden = hidden_suspect(least)) exclude({*hidden});
   }
 
   Index count() const { return frame_.equalities; }
@@ -34,9 +34,9 @@ class Dependence {
 
   bool is_excluded(Index i) const { return floor_[i] == infinity; }
 
-  /// Makes row i a suspect, which may clear another.
-  void exclude(Index i) {
-    floor_[i] = infinity;
+  /// Makes these rows suspects, which may clear others.
+  void exclude(const Indices& rows) {
+    for (const Index i : rows) floor_[i] = infinity;
     factor();
   }
 
@@ -47,26 +47,13 @@ class Dependence {
   }
 
   /// The same by least squares, as precisely as doubles allow.
-  Vector refine(Vector y) const {
-    for (int pass = 0; pass < 3; ++pass) {
-      y -= factor_->solve(frame_.W.times(frame_.W.row_sum(y).cwiseProduct(weights_), count()));
-      effort_.spend(4 * (frame_.W.entries() + factor_->entries()));
-    }
-    return y;
-  }
+  Vector refine(Vector y) const { return fit(Vector::Zero(frame_.cols()), std::move(y)); }
 
   /// What is left of a sum of rows, in the scaled norm.
   double length_of(const Vector& sum) const { return std::sqrt(sum.cwiseAbs2().dot(weights_)); }
 
   /// The part of `row` in the span of the basis, as multipliers.
-  Vector project(const Vector& row) const {
-    Vector y = Vector::Zero(count());
-    for (int pass = 0; pass < 3; ++pass) {
-      y += factor_->solve(frame_.W.times((row - frame_.W.row_sum(y)).cwiseProduct(weights_), count()));
-      effort_.spend(4 * (frame_.W.entries() + factor_->entries()));
-    }
-    return y;
-  }
+  Vector project(const Vector& row) const { return fit(row, Vector::Zero(count())); }
 
   /// y without the multipliers of basis rows that add less than `share` of the most that any row adds.
   Vector pruned(Vector y, double share) const {
@@ -87,6 +74,15 @@ class Dependence {
 
  private:
   void factor() { factor_.emplace(gram_, Vector::Zero(count()), floor_, effort_); }
+
+  /// Adjusts y on the basis until its sum of rows is nearest to `target`.
+  Vector fit(const Vector& target, Vector y) const {
+    for (int pass = 0; pass < 3; ++pass) {
+      y += factor_->solve(frame_.W.times((target - frame_.W.row_sum(y)).cwiseProduct(weights_), count()));
+      effort_.spend(4 * (frame_.W.entries() + factor_->entries()));
+    }
+    return y;
+  }
 
   /// Several fair pivots can hide an eigenvalue below `least`. Inverse iteration finds it, and a row to
   /// blame: a float one if possible, and never the first.

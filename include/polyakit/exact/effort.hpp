@@ -11,7 +11,9 @@ class Effort {
  public:
   /// `length` is that of the longest vector of rationals that the job may make at one go.
   explicit Effort(Interrupt interrupt, std::size_t length = 0)
-      : interrupt_(std::move(interrupt)), headroom_((std::size_t{1} << 26) + 200 * length) {}
+      : interrupt_(std::move(interrupt)), headroom_((std::size_t{1} << 26) + 200 * length) {
+    require_headroom();
+  }
 
   /// Counts work in floating-point operations, roughly.
   void spend(double operations) {

@@ -86,7 +86,7 @@ class Basis {
   bool replace_suspects(int pass) {
     const Frame frame(job_, live_, {rows, {}});
     Dependence dependence(frame, point_, least_angle, job_.effort);
-    while (const auto stand_in = better_suspect(frame, dependence)) dependence.exclude(*stand_in);
+    for (Indices better; !(better = better_suspects(frame, dependence)).empty();) dependence.exclude(better);
     bool recombined = false;
     for (const Index i : dependence.suspects()) {
       rows[i] = replacement(frame, dependence, i, pass);
@@ -99,8 +99,12 @@ class Basis {
 
   bool is_exact(Index id) const { return job_.rows[id].tolerance == 0; }
 
-  /// A row that should be a suspect in place of sum(p) = 1, or a float row in place of an exact one.
-  std::optional<Index> better_suspect(const Frame& frame, const Dependence& dependence) const {
+  /// Rows that should be suspects in place of sum(p) = 1, and float rows in place of exact ones.
+  Indices better_suspects(const Frame& frame, const Dependence& dependence) const {
+    Indices stand_ins;
+    // A row may stand in only if no earlier exchange relies on it.
+    Vector is_free = Vector::Ones(frame.rows());
+    is_free[0] = 0;
     for (const Index i : dependence.suspects()) {
       if (dependence.is_excluded(i) || (i != 0 && (!is_exact(rows[i]) || is_exact(rows.back())))) continue;
       Vector sizes =
@@ -112,10 +116,12 @@ class Basis {
         if (sizes[k] >= sizes[any]) any = k;
         if (sizes[k] >= sizes[inexact] && !is_exact(rows[k])) inexact = k;
       }
-      if (sizes[inexact] > least) return inexact;
-      if (i == 0 && sizes[any] > 0) return any;
+      const Index choice = sizes[inexact] > least ? inexact : i == 0 && sizes[any] > 0 ? any : 0;
+      if (is_free[choice] == 0) continue;
+      stand_ins.push_back(choice);
+      is_free = (sizes.array() > 1e-6 * least).select(0, is_free);
     }
-    return std::nullopt;
+    return stand_ins;
   }
 
   /// What takes the place of suspect i: nothing, or the part of it that lies outside the span of the basis.

@@ -59,7 +59,7 @@ struct Frame {
   /// the products of the rows would cost far more than those of the columns.
   static Index longest_to_fold(const Job& job, const Live& live, const System& system) {
     const auto longest = static_cast<Index>(system.inequalities.size() / 2);
-    if (longest < 50) return 1;
+    if (longest < 200) return 1;
     Vector counts = Vector::Zero(live.count());
     double by_columns = 1.0 * system.equalities.size() * live.count();
     for (const Index id : system.inequalities) {

@@ -37,53 +37,77 @@ class Guess {
     if (!std::isfinite(depth)) return {{}, false, e_.head(n_)};
 
     const double start = depth - std::max(1.0, std::abs(depth));
-    Barrier path(frame_, standard_product(frame_, e_), {}, x - start * e_, start, job_.effort);
+    Finding finding;
+    for (const bool zooms : {false, true}) {
+      Barrier path(frame_, standard_product(frame_, e_), {}, x - start * e_, start, job_.effort);
+      if ((finding = follow(path, zooms))) return finding;
+    }
+    finding.verdict = std::move(reserve_);
+    return finding;
+  }
+
+ private:
+  using Mask = Eigen::Array<bool, Eigen::Dynamic, 1>;
+
+  Finding follow(Barrier& path, bool zooms) {
     Vector scales = e_.head(n_);
     double least_gap = infinity;
+    repairs_ = 0;
     for (int iteration = 0, stalls = 0; iteration < 200 && stalls < 20 && path.step(); ++iteration) {
       if (Finding finding = examine(path)) return finding;
       stalls = path.gap() < 0.99 * least_gap ? 0 : stalls + 1;
       least_gap = std::min(least_gap, path.gap());
       if (least_gap < 1e-17 + 1e-9 * std::abs(path.t) || path.gap() > 1e3 * least_gap) break;
-      if (least_gap > 1e-9) scales = path.u.head(n_) + std::abs(path.t) * e_.head(n_);
+      if (least_gap > 1e-9) scales = path.point().head(n_) + std::abs(path.t) * e_.head(n_);
+      if (zooms) path.zoom(e_);
     }
     return {{}, false, scales};
   }
 
- private:
   Finding examine(const Barrier& path) {
     const double t = path.t, gap = path.gap(), blur = path.y.cwiseAbs().dot(frame_.tolerance);
     // Near the optimum, y itself tells how much the tolerances could take from the depth.
     if (t > 0.1 * gap && t > blur)
       if (Finding finding = try_point(path, !(t > 10 * gap && t > 4 * blur))) return finding;
-    const bool is_empty = t < -2 * gap, is_flat = gap < 1e-6 && std::abs(t) < 10 * gap + 4 * blur + 1e-13;
-    if (!is_empty && !is_flat) return {};
-
-    // At the optimum, an entry that is zero on the whole set has a positive reduced cost, and no other has.
-    const Eigen::ArrayXd lean =
-        path.z.array() * e_.array().square() * static_cast<double>(e_.size()) - path.u.array();
-    Vector y = path.y;
-    y.tail(frame_.inequalities()).array() *= (lean.tail(frame_.inequalities()) > 0).cast<double>();
-    if (is_empty)
-      for (const Vector& candidate : {y, path.y})
-        if (Verdict verdict = judge(job_, face_, frame_.multipliers(candidate));
-            verdict.kind == Verdict::empty)
+    if (t < -2 * gap)
+      for (const Vector& y : {on_forced_rows(path, forced(path, 1)), path.y})
+        if (Verdict verdict = judge(job_, face_, frame_.multipliers(y)); verdict.kind == Verdict::empty)
           return {std::move(verdict), false, {}};
-    if (!is_flat) return {};
-    Indices zeros;
-    for (Index j = 0; j < n_; ++j)
-      if (lean[j] > 0) zeros.push_back(face_.live.columns[j]);
-    Live positive = face_.live;
-    positive.remove(zeros);
-    if (positive.count() > 0)
-      if (Verdict verdict = purify(y.cwiseProduct(frame_.factors), positive))
+    if (!(gap < 1e-6 && t < 10 * gap + 4 * blur + 1e-13)) return {};
+
+    // A stricter bar tells entries that are merely small from those that are zero.
+    Index count = 0;
+    for (const double bar : {1.0, std::pow(gap, -0.4), std::pow(gap, -0.7)}) {
+      const Mask mask = forced(path, bar);
+      if (std::exchange(count, mask.count()) == mask.count()) continue;
+      Indices zeros;
+      for (Index j = 0; j < n_; ++j)
+        if (mask[j]) zeros.push_back(face_.live.columns[j]);
+      Live positive = face_.live;
+      positive.remove(zeros);
+      if (positive.count() == 0) continue;
+      if (Verdict verdict = purify(on_forced_rows(path, mask).cwiseProduct(frame_.factors), positive))
         return {std::move(verdict), false, {}};
-    // The tolerances could explain this depth, yet the best multipliers show nothing to be tight.
-    return t > 1e6 * gap ? try_point(path, false) : Finding{};
+    }
+    if (!(t > 1e4 * gap)) return {};
+    // At the optimum, with a depth that the tolerances could explain.
+    return reserve_ ? Finding{reserve_, false, {}} : try_point(path, false);
+  }
+
+  /// Near the optimum, an entry that is zero on the whole set is dwarfed by its reduced cost, and no other
+  /// is.
+  Mask forced(const Barrier& path, double bar) const {
+    return path.z.array() * e_.array().square() * static_cast<double>(e_.size()) > bar * path.point().array();
+  }
+
+  Vector on_forced_rows(const Barrier& path, const Mask& mask) const {
+    Vector y = path.y;
+    y.tail(frame_.inequalities()).array() *= mask.tail(frame_.inequalities()).cast<double>();
+    return y;
   }
 
   Finding try_point(const Barrier& path, bool robustly) {
-    const Vector near = path.u.head(n_) + path.t * e_.head(n_);
+    const Vector near = path.point().head(n_) + path.t * e_.head(n_);
     hull_.scale_by(near);
     Vector p = hull_.project(near);
     return {{}, hull_.proves_interior(p, robustly), std::move(p)};
@@ -118,12 +142,19 @@ class Guess {
       }
       if (!is_clean) continue;
 
+      const double slack =
+          y.dot(part.rhs) / (y.cwiseAbs().dot(part.rhs.cwiseAbs()) + y.lpNorm<Eigen::Infinity>());
       Terms multipliers = part.multipliers(y);
       if (tolerance_of(job_, multipliers) > 0)
-        if (Verdict verdict = judge(job_, face_, multipliers)) return verdict;
+        if (Verdict verdict = judge(job_, face_, multipliers)) {
+          if (slack < 4e-15) return verdict;
+          if (slack < reserve_slack_)
+            std::tie(reserve_, reserve_slack_) = std::pair(std::move(verdict), slack);
+          return {};
+        }
       // Exact arithmetic can mend what rounding explains, and no more.
-      const double miss = part.W.row_sum(y).lpNorm<Eigen::Infinity>() + std::abs(y.dot(part.rhs));
-      if (!(miss < 1e-12 * y.lpNorm<1>()) || ++repairs_ > 3) return {};
+      const double miss = part.W.row_sum(y).lpNorm<Eigen::Infinity>() / y.lpNorm<1>();
+      if (!(miss < 1e-12 && slack < 1e-14) || ++repairs_ > 3) return {};
       for (Term& term : multipliers) term.value = shortened(term.value.get_d());
       return judge(job_, face_,
                    repaired(job_, positive, multipliers, dependence.basis_in(dependence.pruned(y, 1e-11))));
@@ -138,6 +169,9 @@ class Guess {
   const Index n_;
   Vector e_;
   int repairs_ = 0;
+  /// The best verdict that leans on the tolerances. It may sweep in rows that a later one shows to be loose.
+  Verdict reserve_;
+  double reserve_slack_ = infinity;
 };
 
 }  // namespace polyakit::detail

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <polyakit/exact/constraints.hpp>
-#include <polyakit/exact/settle.hpp>
+#include <polyakit/exact/descent.hpp>
 
 namespace polyakit::detail {
 
@@ -36,7 +36,7 @@ inline void round_rows(Job& job, const Live& live, Indices ids, SparseRows& A, V
 /// one.
 inline void polish(Job& job, Descent& descent) {
   for (int pass = 0; pass < 3 && descent.is_vertex; ++pass) {
-    const bool changed = descent.recondition(descent.point);
+    const bool changed = recondition(job, descent.face.live, descent.system, descent.point);
     if (pass > 0 && !changed) return;
     if (Finding finding = changed ? Guess(job, descent.face, descent.system).run() : Finding{};
         finding.is_interior) {

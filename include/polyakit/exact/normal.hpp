@@ -50,7 +50,11 @@ class NormalEquations {
 
   void factor(const Vector& weights) {
     const Index kept = frame_.unfolded, loose = kept - frame_.equalities;
-    inverse_slacks_ = weights.tail(folded_count()).cwiseInverse();
+    Vector slacks = weights.tail(folded_count());
+    for_each_folded(
+        [&](Index i, Index j, double value) { slacks[i] += inflation * value * value * weights[j]; });
+    inverse_slacks_ = slacks.cwiseInverse();
+    if (folded_count() > 0) inverse_weights_ = weights.head(frame_.cols()).cwiseInverse();
     Vector added = Vector::Zero(kept);
     added.tail(loose) = weights.segment(frame_.cols(), loose);
     if (columns_.rows() == 0) {
@@ -61,7 +65,7 @@ class NormalEquations {
       factor_into(outer_, (*gram_)(diagonal_), added);
       return;
     }
-    factor_into(inner_, (*gram_)(inverse_slacks_), weights.head(frame_.cols()).cwiseInverse());
+    factor_into(inner_, (*gram_)(inverse_slacks_), inverse_weights_);
     Effort::require_room(8.0 * kept * kept);
     Symmetric G{first_indices(kept), {}, Matrix(kept, kept)};
     for (Index i = 0; i < kept; ++i)
@@ -77,14 +81,23 @@ class NormalEquations {
     for_each_folded(
         [&](Index i, Index j, double value) { pull[j] += value * inverse_slacks_[i] * r[kept + i]; });
     y.head(kept) = outer_->solve(r.head(kept) - frame_.W.times(solve_inner(pull), kept));
-    frame_.W.add_rows(y.head(kept), pull);
-    const Vector move = solve_inner(pull);
+    Vector sum = frame_.W.row_sum(y.head(kept));
+    const Vector move = solve_inner(pull + sum);
     for_each_folded([&](Index i, Index j, double value) { y[kept + i] -= value * move[j]; });
     y.tail(folded_count()).array() *= inverse_slacks_.array();
+
+    // That difference cancels where a slack is tiny. Refining until W' y = inv(D) move mends it.
+    for_each_folded([&](Index i, Index j, double value) { sum[j] += value * y[kept + i]; });
+    const Vector mend = solve_inner(move.cwiseProduct(inverse_weights_) - sum);
+    for_each_folded(
+        [&](Index i, Index j, double value) { y[kept + i] += value * inverse_slacks_[i] * mend[j]; });
     return y;
   }
 
  private:
+  /// The diagonal grows by this share, lest rounding decide the directions that the matrix all but loses.
+  static constexpr double inflation = 1e-14;
+
   Index folded_count() const { return frame_.rows() - frame_.unfolded; }
   Index first_folded() const { return frame_.W.sparse.count() - folded_count(); }
 
@@ -115,7 +128,7 @@ class NormalEquations {
 
   void factor_into(std::optional<Cholesky>& factor, const Symmetric& G, const Vector& added) {
     const Vector diagonal = G.diagonal() + added;
-    factor.emplace(G, added + 1e-15 * diagonal, 2e-16 * diagonal, effort_);
+    factor.emplace(G, added + inflation * diagonal, 0.2 * inflation * diagonal, effort_);
   }
 
   Vector solve_inner(const Vector& v) const {
@@ -128,7 +141,7 @@ class NormalEquations {
   Effort& effort_;
   MixedRows columns_;  ///< F', unless all folded rows are bounds.
   std::optional<Gram> gram_;
-  Vector inverse_slacks_, diagonal_;
+  Vector inverse_weights_, inverse_slacks_, diagonal_;
   std::optional<Cholesky> inner_, outer_;
 };
 

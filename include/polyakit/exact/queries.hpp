@@ -1,7 +1,7 @@
 // Questions about a set that has been settled.
 #pragma once
 
-#include <polyakit/exact/settle.hpp>
+#include <polyakit/exact/descent.hpp>
 
 namespace polyakit::detail {
 
@@ -13,23 +13,28 @@ inline std::optional<double> lowest_in_doubles(const Frame& frame, const Vector&
   if (!(start.minCoeff() > 0)) return std::nullopt;
   Vector padded = Vector::Zero(start.size());
   padded.head(n) = cost;
-  Barrier path(frame, {}, padded, start, 0, effort);
-  double best = 0, least_doubt = infinity;
-  for (int iteration = 0; iteration < 200 && least_doubt > 1e-13 && path.gap() > 1e-16 && path.step();
-       ++iteration) {
-    if (path.gap() > 1e-9) continue;
-    // Any y bounds the cost from below; the point's own cost, corrected for its drift, from above.
-    const double below = path.reduced_costs().head(n).minCoeff() - path.y.dot(frame.rhs);
-    const double drift = path.y.cwiseAbs().dot((standard_product(frame, path.u) - frame.rhs).cwiseAbs());
-    const double doubt = std::abs(padded.dot(path.u) - below) + drift;
-    if (doubt < least_doubt) best = below;
-    least_doubt = std::min(least_doubt, doubt);
+  double below = -infinity, above = infinity;
+  for (const bool zooms : {true, false}) {
+    Barrier path(frame, {}, padded, start, 0, effort);
+    for (int iteration = 0; iteration < 150 && above - below > 1e-13 && path.gap() > 1e-15 && path.step();
+         ++iteration) {
+      if (path.gap() < 1e-7) {
+        // Any y bounds the cost from below; the point's own cost, allowing for its drift, from above.
+        Vector y = path.y;
+        y.tail(frame.inequalities()) = y.tail(frame.inequalities()).cwiseMax(0);
+        const Vector x = path.point(), drift = standard_product(frame, x) - frame.rhs;
+        below = std::max(below, (frame.W.row_sum(y) + cost).minCoeff() - y.dot(frame.rhs));
+        above = std::min(above, padded.dot(x) + y.cwiseAbs().dot(drift.cwiseAbs()));
+      }
+      if (zooms) path.zoom(Vector::Ones(start.size()));
+    }
+    if (above - below < 1e-10) break;
   }
-  return least_doubt < 1e-9 ? std::optional(best) : std::nullopt;
+  return std::abs(above - below) < 1e-7 ? std::optional(below) : std::nullopt;
 }
 
 /// The least and greatest `c p`: exact before rounding if the rows are few, and otherwise good to
-/// nine digits of the spread of c.
+/// at least seven digits of the spread of c, and usually twelve.
 inline std::pair<double, double> range_of(Job& job, const Live& live, const System& system,
                                           const Vector& interior, const Row& c) {
   const auto unscaled = [&](const Rational& value) { return nearest(times_power_of_two(value, c.exponent)); };

@@ -3,21 +3,10 @@
 
 #include <polyakit/exact/equalities.hpp>
 #include <polyakit/exact/guess.hpp>
+#include <polyakit/exact/recondition.hpp>
 #include <polyakit/exact/simplex.hpp>
 
 namespace polyakit::detail {
-
-/// The slack of a row at p, over the sizes of the terms that make it up.
-inline double relative_slack(const Row& row, const Live& live, const Vector& p) {
-  const double shift = Extent(row, live).is_offset(row.rhs) ? row.rhs : 0;
-  long double slack = row.rhs - shift;
-  double size = std::abs(row.rhs - shift);
-  live.for_each(row, [&](Index j, double value) {
-    slack -= (value - shift) * p[j];
-    size += std::abs(value - shift) * p[j];
-  });
-  return size > 0 ? static_cast<double>(slack) / size : 0;
-}
 
 class Descent {
  public:
@@ -34,39 +23,15 @@ class Descent {
   /// If empty, the proof. If undecided, multipliers of the rows whose tolerances are in the way.
   Terms y;
 
-  /// Recombines the rows that are nearly parallel once the columns are scaled by `scales`.
-  /// Returns whether that changed any.
-  bool recondition(const Vector& scales) {
-    const System before = system;
-    Basis basis(job_, face.live, system.equalities, scales, 12);
-    if (basis.is_independent && basis.contradiction.empty() && basis.rows.size() == system.equalities.size())
-      system.equalities = basis.rows;
-    const Frame frame(job_, face.live, {system.equalities, {}});
-    const Dependence dependence(frame, scales, 1e-7, job_.effort);
-    int attempts = 0;
-    for (Index& id : system.inequalities)
-      for (int pass = 0;
-           pass < 64 && attempts < 200 && std::abs(relative_slack(job_.rows[id], face.live, scales)) < 1e-6;
-           ++pass) {
-        ++attempts;
-        const Frame alone(job_, face.live, {{id}, {}});
-        const Vector row = alone.W.row_sum(Vector::Ones(1)), part = dependence.project(row);
-        if (!(dependence.length_of(row - frame.W.row_sum(part)) < least_angle * dependence.length_of(row)))
-          break;
-        Terms multipliers = snapped(frame.multipliers(dependence.pruned(-part / alone.factors[0], 1e-14)));
-        multipliers.push_back({id, 1});
-        id = derive_row(job_, face.live, multipliers);
-      }
-    return system.equalities != before.equalities || system.inequalities != before.inequalities;
-  }
-
  private:
   static constexpr const char* too_dependent = "the equalities are too nearly dependent to tell apart";
 
   Outcome descend() {
-    for (;;) {
+    for (int round = 1;; ++round) {
       Finding finding{scan_rows(), false, {}};
-      if (!finding) finding = search();
+      // Scans follow a chain of zeros one link at a time; a search takes it whole.
+      if (!finding || (round % 8 == 0 && !finding.verdict.zeros.empty()))
+        if (Finding found = search(); !finding || found.verdict) finding = std::move(found);
       Verdict& verdict = finding.verdict;
       if (finding.is_interior) {
         point = std::move(finding.point);
@@ -124,7 +89,7 @@ class Descent {
     system.equalities = basis.rows;
 
     Finding finding = Guess(job_, face, system).run();
-    for (int retry = 0; retry < 2 && !finding && recondition(finding.point); ++retry)
+    for (int retry = 0; retry < 2 && !finding && recondition(job_, face.live, system, finding.point); ++retry)
       finding = Guess(job_, face, system).run();
     if (finding.verdict.kind == Verdict::tight && finding.verdict.tolerant) guard_exact_rows(finding.verdict);
     return finding ? finding : search_exactly();
@@ -191,16 +156,19 @@ class Descent {
   std::vector<Verdict> steps_;
 };
 
-/// Descends to a decision. Float rows that lie at the very edge of their tolerances are taken literally.
+/// Descends to a decision. Float rows that lie at the very edge of their tolerances are trusted further.
 inline Descent settle(Job& job, const Face& start) {
   for (;;) {
     Descent descent(job, start);
     if (descent.outcome != Descent::undecided) return descent;
-    const auto take_literally = [&](Index id) { return std::exchange(job.rows[id].tolerance, 0) > 0; };
+    const auto trust_more = [&](Index id) {
+      double& tolerance = job.rows[id].tolerance;
+      return std::exchange(tolerance, tolerance > 0x1p-49 ? tolerance / 8 : 0) > 0;
+    };
     bool changed = false;
-    for (const Term& term : descent.y) changed |= take_literally(term.index);
+    for (const Term& term : descent.y) changed |= trust_more(term.index);
     if (!changed)
-      for (std::size_t id = 0; id < start.roles.size(); ++id) changed |= take_literally(id);
+      for (std::size_t id = 0; id < start.roles.size(); ++id) changed |= trust_more(id);
     if (!changed) throw std::logic_error("polyakit: exact rows were left undecided");
   }
 }
