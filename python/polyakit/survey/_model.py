@@ -99,11 +99,12 @@ def _tightening(design: Design, margin: float) -> float:
     """The factor by which the draws' variance is made too small, to be restored in each statistic.
 
     Strata of two to four units would need an alpha of 1/2 or less, on which facts cannot be conditioned.
-    Bounds at a `margin` from 1 would cut off variance, unless they are four standard deviations away.
+    Bounds at a `margin` from 1 would cut off variance, unless they lie beyond the furthest unit's draw.
     """
     precision = (design.sizes - 1) / (1 - design.fractions)
-    least_alpha = max(float(((precision - 1) / design.sizes).min() < 0.55), (4 / margin) ** 2)
-    return max(1.0, ((least_alpha * design.sizes + 1) / precision).max())
+    furthest = np.sqrt(2 * np.log(design.units)) + 1.5  # In standard deviations.
+    least_alpha = max(float(((precision - 1) / design.sizes).min() < 0.55), (furthest / margin) ** 2)
+    return max(1.0, float(((least_alpha * design.sizes + 1) / precision).max()))
 
 
 def _row(design: Design, fact: Fact, value: float, sign: int = 1) -> _Row:
