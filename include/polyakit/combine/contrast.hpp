@@ -62,7 +62,7 @@ struct Contrast {
       const Array chance = logistic(log_odds), miss = is_draw.segment(first, rows) - chance;
       // The log of the likelier label's chance, less the margin wherever that label is wrong.
       sums.value +=
-          (chance.max(1 - chance).log() - log_odds.max(0) + is_draw.segment(first, rows) * log_odds).sum();
+          (chance.max(1 - chance).log() - log_odds.max(0.0) + is_draw.segment(first, rows) * log_odds).sum();
       sums.gradient += cross(values, miss.matrix());
       const Array weight = (chance * (1 - chance)).max(miss.square() * (robust ? 0.25 : 0)).sqrt();
       values = scale_rows(std::move(values), weight.matrix());

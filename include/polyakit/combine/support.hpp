@@ -34,7 +34,7 @@ inline Matrix rows_where(const Matrix& rows, const Mask& mask) {
   return rows_at(rows, places);
 }
 
-inline Array logistic(const Array& log_odds) { return (1 + (-log_odds).min(600).exp()).inverse(); }
+inline Array logistic(const Array& log_odds) { return (1 + (-log_odds).min(600.0).exp()).inverse(); }
 
 inline double quantile(Array values, double level) {
   const auto place = values.begin() + std::lround(level * static_cast<double>(values.size() - 1));

@@ -18,7 +18,7 @@ inline bool leverages_fit(const StandardForm& form, const Vector& caps, Vector s
   for (int round = 0; round < 12; ++round) {
     const Vector excess = Projector(form, spread, interrupt).leverage().cwiseQuotient(caps);
     if (excess.maxCoeff() <= 1) return true;
-    spread.array() /= (1.1 * excess.array()).max(1);
+    spread.array() /= (1.1 * excess.array()).max(1.0);
   }
   return false;
 }
@@ -26,7 +26,7 @@ inline bool leverages_fit(const StandardForm& form, const Vector& caps, Vector s
 /// A quick proof that every such face has a safe order, or false. It rests on this: the leverages of the
 /// variables that vanish sum to at least their number less the codimension, under any scaling.
 inline bool faces_are_safe(const StandardForm& form, const Interrupt& interrupt) {
-  if ((1 - form.alpha.array()).max(0).sum() <= 1 - safe_order) return true;
+  if ((1 - form.alpha.array()).max(0.0).sum() <= 1 - safe_order) return true;
   // At a bound other than zero, a variable's distance from it vanishes as if its alpha were 1.
   const Vector alpha = Vector::NullaryExpr(form.size(), [&](Index i) {
     return form.is_bounded(i) ? std::min(form.alpha[i], 1.0) : form.alpha[i];

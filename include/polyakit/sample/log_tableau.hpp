@@ -47,7 +47,7 @@ struct PlainForm {
     alpha = Vector::Ones(size);
     alpha.head(form.size()) = form.alpha;
     // A large alpha leaves little room, and a slack ranks below its weights.
-    handicap = alpha.array().max(1).log() / 2;
+    handicap = alpha.array().max(1.0).log() / 2;
     handicap.tail(size - form.weights()).array() += 1;
   }
 
