@@ -328,7 +328,7 @@ BAD = [
     ),
     (shards(), {"log_prior": np.zeros((4, 500))}, TypeError, "must be a function"),
     (shards(), {"log_prior": np.sum}, ValueError, "a value for each row"),
-    (shards(), {"log_prior": lambda x: x[:, 0] * np.nan}, ValueError, "not finite"),
+    (shards(), {"log_prior": lambda x: x[:, 0] * np.nan}, ValueError, "log_prior is not the prior"),
     (shards(), {"log_prior": lambda x: 1 / 0}, ZeroDivisionError, "division"),
     (shards(), {"log_prior": np.sum, "method": "consensus"}, ValueError, "only for the method auto"),
 ]

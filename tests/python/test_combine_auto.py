@@ -1,5 +1,7 @@
 """The default method, against products that are known in closed form."""
 
+import warnings
+
 import numpy as np
 import pytest
 import shards as families
@@ -215,3 +217,16 @@ def test_columns_with_no_density_are_refused():
         pk.combine(np.dstack([x, abs(x[:, :, 0])]), rng=0)
     with pytest.raises(ValueError, match="column 2 takes only a few whole values"):
         pk.combine(np.dstack([x, x[:, ::-1, 0] > 0]), rng=0)
+
+
+def test_a_derived_column_keeps_its_sign():
+    x = draw([stats.gamma(0.9)] * M)[0]
+    assert pk.combine(np.dstack([x, x**2]), rng=0).draws.min() > 0
+
+
+def test_a_poor_fit_does_not_run_away():
+    for seed in range(30):
+        x = np.random.default_rng(seed).normal(size=(3, 100, 1))
+        with warnings.catch_warnings(action="ignore", category=pk.CombineWarning):
+            draws = pk.combine(x, log_density=-(np.arctan(x[:, :, 0]) ** 2), rng=seed).draws
+        assert abs(draws).max() < 50

@@ -123,6 +123,7 @@ def test_npy_files_and_memory_maps(tmp_path):
     [
         lambda f: f.to_csv(index=False),
         lambda f: f.to_csv(),
+        lambda f: f.assign(lp__=0.5)[["lp__", *NAMES]].to_csv(index=False).rstrip(),
         lambda f: f.assign(chain=0, draw=f.index).to_csv(index=False, sep="\t"),
         lambda f: "\ufeff" + f.to_csv(index=False, sep=";", decimal=",", lineterminator="\r\n"),
     ],

@@ -74,6 +74,13 @@ class DerivedColumns {
     const Matrix inputs = inputs_at(whole);
     for (const Formula& formula : formulas_) whole.col(formula.column) = formula(formula.design(inputs));
     whole = hull_->x(hull_->z(whole));
+    // A formula's error, however slight, must not carry a column across zero.
+    for (Index j = 0; j < whole.cols(); ++j) {
+      const double low = pool_.col(j).minCoeff(), high = pool_.col(j).maxCoeff(),
+                   nearest = std::clamp(0.0, low, high);
+      for (double& value : whole.col(j))
+        if (nearest != 0 && (nearest > 0 ? value <= 0 : value >= 0)) value = nearest;
+    }
     put_back();
     return whole;
   }

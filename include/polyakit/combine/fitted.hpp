@@ -61,8 +61,6 @@ inline Matrix sample_path(const Problem& problem, const Matrix& start, const Pat
       prior = options.log_prior(rows_where(x, inside));
       require(prior.size() == inside.count(), "log_prior gave ", prior.size(), " values for ", inside.count(),
               " points");
-      require(2 * prior.array().isFinite().count() > prior.size() || prior.size() < 100,
-              "log_prior is not finite where the shards have their draws");
     }
     for (Index t = 0, next = 0; t < x.rows(); ++t) {
       const double level = inside[t]

@@ -44,6 +44,7 @@ inline Combined combine_recoded(const Shards& shards, const Recoding& recoding,
     };
   Combined result = combine({std::vector<ShardView>(draws.begin(), draws.end()), options});
   result.draws = recoding.decode(result.draws);
+  require(result.draws.allFinite(), "the shards' tails are too heavy for their product to be estimated");
   return result;
 }
 

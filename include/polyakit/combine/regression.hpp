@@ -20,13 +20,15 @@
 
 namespace polyakit::detail::combining {
 
+inline constexpr double good_fit = 0.01;
+
 struct LeastSquares {
   Features features;
   Matrix coefficients;
   double error;  ///< The root of the sum over shards of the mean squared residual.
 
   Surrogates surrogates(const Problem& problem) const {
-    return {problem, features, coefficients, error < 1e-4};
+    return {problem, features, coefficients, error < (features.has_high_degree() ? 1e-4 : good_fit)};
   }
 };
 
@@ -155,7 +157,6 @@ inline std::optional<Surrogates> fit_log_density(const Problem& problem, std::ui
     tiers.push_back(all.size());
   }
   tiers.erase(std::unique(tiers.begin(), tiers.end()), tiers.end());
-  constexpr double good_fit = 0.01;
   const auto criterion = [n = static_cast<double>(distinct)](const LeastSquares& fit) {
     return fit.error < good_fit
                ? -infinity

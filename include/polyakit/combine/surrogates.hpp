@@ -10,8 +10,8 @@
 
 namespace polyakit::detail::combining {
 
-/// Polynomials invent modes away from the draws. So a surrogate of high degree may not pass the height of its
-/// shard's mode, and must be low at points that are remote from the shard's draws.
+/// Polynomials invent modes away from the draws. So a surrogate may not pass the height of its shard's mode,
+/// and must be low, and falling, at points that are remote from the shard's draws.
 class Surrogates {
  public:
   /// `coefficients` has a column for each shard. An exact fit is not capped.
@@ -19,7 +19,7 @@ class Surrogates {
       : gaussians_(&problem.gaussians),
         features_(std::move(features)),
         coefficients_(std::move(coefficients)) {
-    if (exact || !features_.has_high_degree()) return;
+    if (exact) return;
     std::vector<Cap> caps(problem.draws.size());
     problem.shards.for_each(Problem::heavy, [&](Index m, const Interrupt& check) {
       caps[m] = cap_for(problem.draws[m], m, check);
@@ -42,8 +42,13 @@ class Surrogates {
         auto level = levels.col(m - begin).segment(first, rows).array();
         const Array remoteness = remoteness_of(m, z, values, caps_.empty() ? Matrix() : caps_[m].whiten);
         if (!features_.is_crossed()) level -= remoteness / 2;
-        if (!caps_.empty())
-          level = (remoteness > caps_[m].remote).select(level.min(caps_[m].low), level.min(caps_[m].top));
+        if (caps_.empty()) continue;
+        const Cap& cap = caps_[m];
+        for (Index t = 0; t < rows; ++t) {
+          double most = remoteness[t] > cap.remote ? cap.low : cap.top;
+          if (remoteness[t] > cap.furthest) most -= 2 * std::log(remoteness[t] / cap.furthest);
+          level[t] = std::min(level[t], most);
+        }
       }
     });
     return levels;
@@ -54,7 +59,7 @@ class Surrogates {
 
   struct Cap {
     Matrix whiten;  ///< Of the quadratics, if they are few.
-    double remote, low, top;
+    double remote, furthest, low, top;
   };
 
   /// Leverage in the quadratics, which follows a curved shard, or else the squared Mahalanobis distance.
@@ -74,7 +79,8 @@ class Surrogates {
     const Array levels = (*this)(draws, m, 1, check);
     // In many dimensions no draw comes near the mode, which for a Gaussian is half the rank above the mean.
     const double mode = levels.mean() + 0.6 * static_cast<double>(gaussians_->hull.rank());
-    return {whiten, quantile(remoteness, 0.99), quantile(levels, 0.01), std::max(levels.maxCoeff(), mode)};
+    return {whiten, quantile(remoteness, 0.99), remoteness.maxCoeff(), quantile(levels, 0.01),
+            std::max(levels.maxCoeff(), mode)};
   }
 
   const Gaussians* gaussians_;

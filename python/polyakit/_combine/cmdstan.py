@@ -15,7 +15,7 @@ from .result import warn
 if TYPE_CHECKING:
     import pandas as pd
 
-_OPENING = re.compile(rb'(\xef\xbb\xbf)?\s*("?lp__"?,|#.*(\bstan_version|\blp__,))', re.DOTALL)
+_OPENING = re.compile(rb"(\xef\xbb\xbf)?\s*#.*(\bstan_version|\blp__,)", re.DOTALL)
 _SETTING = re.compile(r"#\s*(\w+)\s*=\s*(\S*)")
 
 
