@@ -21,7 +21,7 @@ from scipy.optimize import linprog
 import polyakit as pk
 
 Arguments = dict[str, Any]
-PEER_SECONDS = 3
+PEER_SECONDS = 2
 
 
 def from_suite(make: Callable[[], problems.Problem]) -> Arguments:

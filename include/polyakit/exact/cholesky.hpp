@@ -54,8 +54,7 @@ class Accumulator {
   std::vector<int> touched_, rows_;
 };
 
-/// The lower triangle of a symmetric matrix, in the order of elimination: sparse columns, then a dense
-/// corner.
+/// The lower triangle of a symmetric matrix, in pivot order: sparse columns, then a dense corner.
 struct Symmetric {
   Indices order;         ///< The caller's index at each position.
   PackedColumns sparse;  ///< Each starts with its diagonal entry.

@@ -96,7 +96,7 @@ class Descent {
   }
 
   /// Float rows must not lend their tolerance to exact ones. So the exact rows are settled on their own
-  /// first, and if they leave only a sliver, the verdict is left to the simplex method, which mixes no two
+  /// first. If they leave only a sliver, the verdict is left to the simplex method, which mixes no two
   /// proofs.
   void guard_exact_rows(Verdict& verdict) {
     const auto is_exact = [&](const Term& term) { return job_.rows[term.index].tolerance == 0; };

@@ -40,8 +40,7 @@ class Effort {
   double spent() const { return spent_; }
 
  private:
-  /// GMP aborts the process if an allocation fails. So ask for more than it will need, and throw if that
-  /// does.
+  /// GMP aborts the process if an allocation fails. Asking first for more than it needs throws instead.
   void require_headroom() const {
     void* volatile untouched = ::operator new(headroom_);
     ::operator delete(untouched);

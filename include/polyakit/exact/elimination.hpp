@@ -13,6 +13,7 @@ class Echelon {
 
   /// Keeps the equation, and says so, unless its unknowns' coefficients depend on those of earlier ones.
   bool add(Terms equation) {
+    effort_.spend(300.0 * equation.size());
     while (!equation.empty() && equation[0].index < unknowns()) {
       Terms& pivot = pivots_[equation[0].index];
       if (pivot.empty()) {
@@ -116,6 +117,7 @@ inline Terms repaired(Job& job, const Live& live, Terms guess, Indices adjustabl
   guess.insert(guess.begin(), {0, total});
   if (std::find(adjustable.begin(), adjustable.end(), 0) == adjustable.end()) adjustable.push_back(0);
   sort_by_length(job, adjustable);
+  job.effort.spend(1000.0 * guess.size());
 
   const auto unknowns = static_cast<Index>(adjustable.size());
   Indices ids = adjustable;

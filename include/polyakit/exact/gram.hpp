@@ -88,8 +88,7 @@ inline Indices first_indices(Index count) {
   return indices;
 }
 
-/// Forms W diag(weights) W' for the first rows of W: the short ones, ordered to limit fill, then the long
-/// ones.
+/// Forms W diag(weights) W' for the first rows of W: the short ones, ordered to limit fill, come first.
 class Gram {
  public:
   Gram(const MixedRows& W, Index count, Effort& effort)
