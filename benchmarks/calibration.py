@@ -98,6 +98,14 @@ def ranks(rng: Generator, alpha: Array, draws: Array, truth: Array) -> list[floa
     return [((g < -1).sum() + rng.random() * (1 + (np.abs(g) <= 1).sum())) / len(points) for g in gaps]
 
 
+def log_density_gap(alpha: Array, draws: Array, truth: Array) -> float:
+    """In standard errors. A density that is too flat or too peaked moves it the same way on every problem."""
+    ours, true = (np.log(np.maximum(points, 1e-250)) @ alpha for points in (draws, truth))
+    return (ours.mean() - true.mean()) / np.sqrt(
+        1.5 * ours.var() / ours.size + true.var() / true.size + 1e-30
+    )
+
+
 @dataclass
 class Campaign:
     method: str = "auto"
@@ -107,6 +115,7 @@ class Campaign:
     kernels: Counter[str] = field(default_factory=Counter)
     ranks: dict[str, list[list[float]]] = field(default_factory=lambda: defaultdict(list))
     gaps: dict[int, float] = field(default_factory=dict)
+    leanings: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
     faults: dict[int, str] = field(default_factory=dict)
 
     def test(self, seed: int) -> None:
@@ -128,11 +137,16 @@ class Campaign:
             self.ranks[run.kernel].append(ranks(rng, problem.alpha, np.vstack(run.draws), truth))
         else:
             self.gaps[seed] = worst_z(run.draws, truth)
+            self.leanings[run.kernel].append(log_density_gap(problem.alpha, run.draws, truth))
 
     def run(self, seeds: range) -> Campaign:
         for seed in seeds:
             self.test(seed)
         return self
+
+    def leaning(self, kernel: str) -> float:
+        """The pooled gap in log density from rejection sampling, in standard errors."""
+        return sum(self.leanings[kernel]) / np.sqrt(len(self.leanings[kernel]) or 1)
 
     def least_p_value(self, kernel: str | None = None) -> float:
         """Over the four statistics, of the test that their ranks are uniform."""
@@ -140,21 +154,38 @@ class Campaign:
         return float(stats.kstest(values, "uniform").pvalue.min())
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--problems", type=int, default=5000)
-    parser.add_argument("--first-seed", type=int, default=0)
-    options = parser.parse_args()
-    campaign = Campaign().run(range(options.first_seed, options.first_seed + options.problems))
-    print("| kernel | problems | least p-value of ranks |\n|---|--:|--:|")
+def report(campaign: Campaign) -> None:
+    print("| kernel | problems | least p-value of ranks | leaning |\n|---|--:|--:|--:|")
     for kernel in campaign.ranks:
-        print(f"| {kernel} | {campaign.kernels[kernel]} | {campaign.least_p_value(kernel):.3f} |")
-    print(f"| all | {campaign.kernels.total()} | {campaign.least_p_value():.3f} |")
+        cells = f"{campaign.least_p_value(kernel):.3f} | {campaign.leaning(kernel):.1f}"
+        print(f"| {kernel} | {campaign.kernels[kernel]:,} | {cells} |")
+    print(f"| all | {campaign.kernels.total():,} | {campaign.least_p_value():.3f} | |")
     worst = sorted(campaign.gaps.items(), key=lambda item: -item[1])[:5]
     print(f"\nLargest gaps from rejection, in standard errors, of {len(campaign.gaps)} problems:")
     print(", ".join(f"{gap:.1f} (seed {seed})" for seed, gap in worst))
     for seed, fault in campaign.faults.items():
         print(f"seed {seed}: {fault}")
+
+
+def report_planted_bias(problems: int) -> None:
+    print("| method | kernel | problems | leaning with every alpha 2% too large |\n|---|---|--:|--:|")
+    for method, least_alpha in {"tilt": 0.7, "hit_and_run": 0.02, "billiard": 0.7, "isotropic": 0.7}.items():
+        count = problems * (4 if method == "hit_and_run" else 1)  # It has three kernels.
+        campaign = Campaign(method, 1.02, least_alpha).run(range(0, 3 * count, 3))
+        for kernel, gaps in campaign.leanings.items():
+            print(f"| {method} | {kernel} | {len(gaps)} | {campaign.leaning(kernel):.1f} |", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--problems", type=int, default=5000)
+    parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--planted", type=int, metavar="PROBLEMS", help="show that a 2%% bias is caught")
+    options = parser.parse_args()
+    if options.planted:
+        report_planted_bias(options.planted)
+    else:
+        report(Campaign().run(range(options.first_seed, options.first_seed + options.problems)))
 
 
 if __name__ == "__main__":

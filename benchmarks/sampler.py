@@ -55,7 +55,7 @@ def time_polyakit(problem: Problem, method: str = "auto", seconds: float = 2, se
     step = 16
     while time.perf_counter() - start < first_seconds + seconds:
         run = run.resume(step := min(2 * step, max(piece, 128)), workers=1)
-        if count < 8000 and count * len(problem.alpha) < 1e8:
+        if count < 30_000 and count * len(problem.alpha) < 1e8:
             kept.append(run.draws)
         count += step
     elapsed = time.perf_counter() - start

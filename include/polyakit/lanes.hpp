@@ -51,6 +51,10 @@ Lanes dot(const Factor* a, const Lanes* b, Index count) {
   return (sums[0] + sums[1]) + (sums[2] + sums[3]);
 }
 
+inline void subtract(Lanes multiplier, const Lanes* source, Lanes* target, Index count) {
+  for (Index k = 0; k < count; ++k) target[k] -= multiplier * source[k];
+}
+
 /// Applies one of Eigen's vectorised array functions.
 template <class Function>
 [[gnu::always_inline]] inline Lanes through_eigen(Lanes lanes, Function function) {

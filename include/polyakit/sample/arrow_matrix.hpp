@@ -76,10 +76,6 @@ class ArrowMatrix {
   LaneVector diagonal;
 
  private:
-  static void subtract(Lanes multiplier, const Lanes* source, Lanes* target, Index count) {
-    for (Index k = 0; k < count; ++k) target[k] -= multiplier * source[k];
-  }
-
   Index size_, stride_;
   LaneVector cross_, dense_, scratch_;
 };

@@ -21,6 +21,14 @@ struct BilliardTable {
     upper = Vector::Constant(padded, infinity);
     lower.head(size) = form.lower.cwiseQuotient(projector.spread);
     upper.head(size) = form.upper.cwiseQuotient(projector.spread);
+    leading = size;
+    if ((form.inequalities().array() != 0).count() * 16 < form.inequalities().size()) {
+      leading = form.weights();
+      const auto of_slacks = projector.spread.tail(form.slacks()).cwiseInverse();
+      following =
+          (-(of_slacks.asDiagonal() * form.inequalities() * projector.spread.head(leading).asDiagonal()))
+              .sparseView();
+    }
     normals = Matrix::Identity(padded, size);
     const auto project = [&](Eigen::Ref<Matrix> columns) { projector.project_columns(columns, interrupt); };
     for (int pass = 0; pass < 2; ++pass) project(normals.topRows(size));
@@ -30,13 +38,14 @@ struct BilliardTable {
     Matrix basis = Matrix::NullaryExpr(size, form.dimension(), [&] { return normal(rng); }),
            unused(0, basis.cols());
     for (int pass = 0; pass < 2; ++pass) orthonormalise(basis, unused, [&] { project(basis); }, interrupt);
-    hull = Matrix::Zero(padded, basis.cols());
-    hull.topRows(size) = basis;
+    hull = basis.topRows(leading);
   }
 
   Centre centre;
   Vector power, lower, upper;
-  Matrix normals;  ///< Column i is how the velocity changes on a push along variable i.
+  Index leading;         ///< The variables whose velocity comes from a dense product.
+  SparseRows following;  ///< The others' velocity from theirs, where the inequalities are sparse.
+  Matrix normals;        ///< Column i is how the velocity changes on a push along variable i.
   Matrix hull;  ///< An orthonormal basis of the moves, if that gives a velocity sooner than projection does.
 };
 
@@ -88,13 +97,23 @@ class Billiard : public Cloneable<Billiard> {
     const BilliardTable& table = *table_;
     if (noise_.size() > 0) {
       for (double& entry : noise_) entry = normal(rng);
-      velocity_.noalias() = table.hull * noise_;
-      work += 100 + 3 * double(noise_.size()) + 0.06 * double(table.hull.size());
+      velocity_.setZero();
+      accelerate(table.hull, noise_);
+      work += 60 + 3 * double(noise_.size());
     } else {
       for (double& entry : velocity_.head(size)) entry = normal(rng);
       table.centre.projector.project(velocity_.head(size), workspace_);
       work += 100 + 6 * double(size) + 0.12 * double(table.centre.projector.basis.size());
     }
+  }
+
+  void accelerate(const Eigen::Ref<const Matrix>& directions, const Vector& amounts) {
+    const SparseRows& following = table_->following;
+    auto leading = velocity_.head(table_->leading);
+    leading.noalias() += directions * amounts;
+    if (following.rows() > 0)
+      velocity_.segment(leading.size(), following.rows()).noalias() = following * leading;
+    work += 40 + 0.065 * double(directions.size()) + double(following.nonZeros());
   }
 
   void draw_walls(Engine& rng) {
@@ -128,8 +147,7 @@ class Billiard : public Cloneable<Billiard> {
     const Index count = force_.size();
     force_ = step * pull_.array() / weights().max(step_);  // Any force is exact; a bounded one is stable.
     const double before = force_.dot(velocity_.head(count));
-    velocity_.noalias() += table_->normals.leftCols(count) * force_;
-    work += 40 + 0.065 * double(count * velocity_.size());
+    accelerate(table_->normals.topLeftCorner(table_->leading, count), force_);
     return (before + force_.dot(velocity_.head(count))) / 2;
   }
 

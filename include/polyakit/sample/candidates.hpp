@@ -53,8 +53,8 @@ inline void add_billiard_candidates(const Target& target, std::vector<Candidate>
   Tuning tuning{KernelKind::billiard};
   tuning.time = 4.2;
   if (form.alpha.maxCoeff() < 3) candidates.push_back({tuning, cost});
-  tuning.time = 2;
-  tuning.step = 0.75;
+  tuning.time = 1.9;
+  tuning.step = 0.6;
   if (form.alpha.maxCoeff() > 1.2) candidates.push_back({tuning, 2 * cost});
 }
 

@@ -124,13 +124,13 @@ class Tilt : public Cloneable<Tilt> {
   void choose_period(const Interrupt& interrupt) {
     double least = infinity;
     int best = 1;
-    for (int period : {1, 2, 3, 5, 8}) {
+    for (int period : {1, 2, 3, 4, 6, 8, 12}) {
       solver_.period = period;
       work = 0;
       for (std::uint64_t seed = 0; seed < 8 && work < 3e6; ++seed) propose(seed, nullptr);
       poll(interrupt);
       const double cost = work / double(*seed_ + 1);
-      if (cost > 1.2 * least) break;
+      if (cost > 1.3 * least) break;
       if (cost < least) least = cost, best = period;
     }
     solver_.period = best;

@@ -6,6 +6,7 @@
 
 #include <polyakit/sample/arrow_matrix.hpp>
 #include <polyakit/sample/bounded_exponential.hpp>
+#include <polyakit/sample/secants.hpp>
 #include <polyakit/sample/tilt_system.hpp>
 
 namespace polyakit::detail {
@@ -16,6 +17,7 @@ class TiltSolver {
       : theta(system->target.size()),
         system_(std::move(system)),
         hessian_(system_->strata, system_->rows, system_->panels * width),
+        secants_(Index(theta.size())),
         residual_(theta.size()),
         step_(theta.size()),
         newton_(theta.size()) {}
@@ -55,6 +57,7 @@ class TiltSolver {
   LaneVector theta;
   LaneMask is_lost{};  ///< The lanes that failed though no rate was near zero.
   /// The Hessian is renewed once in this many iterations. Above 1, the first ones use the centre's.
+  /// It is at most Secants::most.
   int period = 1;
   double work = 0;
 
@@ -78,6 +81,8 @@ class TiltSolver {
       // The equations minimise a convex function. A step is cut if it climbs far past the line's minimum.
       const LaneMask is_good = (least_rate_ > 0) & (dot(residual_.data(), step_.data(), size) >= -slope);
       if (renews) has_hessian = is_good;
+      if (renews || iteration == 1) secants_.forget();
+      if (period > 1) secants_.note(step_, residual_, is_good, !renews && iteration > 1);
       if (iteration == 1 && renews && !system_->has_bounded_weights) rescale_strata();
       newton_step();
       const Lanes decrement = dot(residual_.data(), newton_.data(), size);
@@ -106,7 +111,8 @@ class TiltSolver {
 
   void newton_step() {
     newton_ = residual_;
-    hessian_.solve_in_place(newton_.data());
+    secants_.apply(newton_.data(), [&] { hessian_.solve_in_place(newton_.data()); });
+    work += (period - 1) * (10 + 0.6 * double(theta.size()));
   }
 
   /// One pass over the columns at theta: the residual, and on request the Hessian or the variables.
@@ -125,7 +131,7 @@ class TiltSolver {
     }
     const double columns = double(system.size()), rows = double(system.rows);
     work +=
-        40 + columns * (2 + 1.6 * double(system.panels)) + (rows + 2) * (rows / 2 + double(system.strata));
+        120 + columns * (2 + 1.6 * double(system.panels)) + (rows + 2) * (rows / 2 + double(system.strata));
     if (with_hessian) factor_hessian();
   }
 
@@ -243,6 +249,7 @@ class TiltSolver {
 
   std::shared_ptr<const TiltSystem> system_;
   ArrowMatrix hessian_;
+  Secants secants_;
   LaneVector residual_, step_, newton_;
   Lanes least_rate_{}, log_numerator_{};
   /// For the chunk in hand: r, y, and -dy/dr.

@@ -38,7 +38,7 @@ class Trial {
     if (sticks(context)) {
       tuning.moves = 2 * context.target->form->dimension();
       *this = Trial({tuning, cost});
-    } else if (tuning.step > 0 && kernel && acceptance() < 0.7) {
+    } else if (tuning.step > 0 && kernel && acceptance() < 0.62) {
       tuning.step *= 0.75;
       *this = Trial({tuning, tuning.step > 0.003 ? cost * 1.15 : infinity});
     } else if (tuning.kernel == KernelKind::pivot &&
@@ -80,7 +80,9 @@ class Trial {
     if (tuning.kernel != KernelKind::tilt || tuning.moves > 0) return 0;
     // An independence sampler that seldom rejects needs no probes: all its functions mix alike. The factor
     // would be 2 if rejections never came in runs.
-    if (acceptance() > 0.6) run(context, std::clamp<Index>(Index(1e7 / sweep_work_), 16, 256), {});
+    const bool is_settled = acceptance() > 0.95 && sweep_work_ > 1e6;
+    if (acceptance() > 0.6 && !is_settled)
+      run(context, std::clamp<Index>(Index(1e7 / sweep_work_), 16, 256), {});
     return acceptance() > 0.7 ? 1 + 2.5 * (1 / acceptance() - 1) : 0;
   }
 
