@@ -112,9 +112,10 @@ def seconds_to_answer_ctrl_c(job, after=0.2):
 
 
 def test_ctrl_c_stops_the_set_up():
-    pickled = posterior_of(problems.monotone(900)).__getstate__()
+    rows = np.random.default_rng(0).normal(size=(3000, 1000))
+    region = pk.Polytope(1000, A_ub=rows, b_ub=rows.mean(axis=1) + 0.01)  # Its set-up takes many seconds.
     empty = pk.ConstrainedDirichlet.__new__(pk.ConstrainedDirichlet)
-    assert seconds_to_answer_ctrl_c(lambda: empty.__setstate__(pickled), after=0.02) < 1
+    assert seconds_to_answer_ctrl_c(lambda: empty.__setstate__((np.ones(1000), region))) < 1
 
 
 @pytest.mark.parametrize("workers", [1, 2])
