@@ -3,14 +3,23 @@
 from __future__ import annotations
 
 import argparse
+import json
+import signal
+import subprocess
+import sys
+import tempfile
 import time
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
-from problems import SUITE, Array, Problem
+from hard_problems import HARD
+from problems import NEARBY, SUITE, Array, Problem, calibration
 
 import polyakit as pk
+from polyakit._arguments import seed_from
 from polyakit._draws import summarize
+from polyakit._native import core
 
 
 def best_time(action, repeats: int = 5) -> float:
@@ -33,7 +42,7 @@ def least_ess(draws: Array) -> float:
     ramps = np.linspace(-1, 1, n)[:, None] ** np.arange(1, 5)
     functionals = draws @ np.hstack([rng.normal(size=(n, 12)), ramps])
     values = np.concatenate([draws[..., rng.permutation(n)[:100]], functionals], axis=-1)
-    varies = values.std(axis=(0, 1)) > 1e-9 * np.abs(values).max(axis=(0, 1))
+    varies = values.std(axis=(0, 1)) > 1e-10  # The constraints fix some of them, but for rounding.
     return float(summarize(values[..., varies], range(varies.sum()))["ess"].min())
 
 
@@ -42,7 +51,8 @@ class Timing:
     run: pk.Run
     first_seconds: float  # Reduction, set-up and warm-up.
     ess_per_draw: float
-    rate: float  # Effective draws a second, the first seconds included.
+    steady_rate: float  # Effective draws a second.
+    rate: float  # The same, with the first seconds included.
 
 
 def time_polyakit(problem: Problem, method: str = "auto", seconds: float = 2, seed: int = 0) -> Timing:
@@ -53,7 +63,7 @@ def time_polyakit(problem: Problem, method: str = "auto", seconds: float = 2, se
     run = posterior.sample(0, chains=1, method=method, rng=seed, workers=1)
     first_seconds, count, kept = time.perf_counter() - start, 0, []
     step = 16
-    while time.perf_counter() - start < first_seconds + seconds:
+    while time.perf_counter() - start < first_seconds + seconds or count < 500:
         run = run.resume(step := min(2 * step, max(piece, 128)), workers=1)
         if count < 30_000 and count * len(problem.alpha) < 1e8:
             kept.append(run.draws)
@@ -61,27 +71,138 @@ def time_polyakit(problem: Problem, method: str = "auto", seconds: float = 2, se
     elapsed = time.perf_counter() - start
     draws = np.concatenate(kept, axis=1)
     ess_per_draw = min(1, least_ess(draws) / draws.shape[1])
-    return Timing(run, first_seconds, ess_per_draw, ess_per_draw * count / elapsed)
+    effective = ess_per_draw * count
+    return Timing(
+        run, first_seconds, ess_per_draw, effective / (elapsed - first_seconds), effective / elapsed
+    )
+
+
+def cost(problem: Problem, rate: float) -> float:
+    return 1 / (rate * numpy_draw_time(problem.alpha))
+
+
+def print_header(*titles: str) -> None:
+    print(f"\n| {' | '.join(titles)} |\n|---|{'--:|' * (len(titles) - 1)}")
+
+
+def print_row(*cells: object) -> None:
+    print(f"| {' | '.join(map(str, cells))} |", flush=True)
+
+
+def suite(names: list[str]) -> None:
+    print_header("problem", "kernel", "set-up, s", "effective draws a second", "cost", "cost nearby")
+    for name in names or SUITE:
+        timing = time_polyakit(problem := SUITE[name]())
+        cells = [
+            timing.run.kernel,
+            f"{timing.first_seconds:.3f}",
+            f"{timing.rate:,.0f}",
+            f"{cost(problem, timing.rate):.1f}",
+        ]
+        other = NEARBY[name]() if name in NEARBY else problem
+        print_row(name, *cells, f"{cost(other, time_polyakit(other, seed=1).rate):.1f}")
+
+
+def hard(names: list[str]) -> None:
+    print_header("problem", "kernel", "set-up, s", "effective draws a second after it", "cost")
+    for name in names or HARD:
+        timing = time_polyakit(problem := HARD[name](1), seconds=1)
+        rate = timing.steady_rate
+        print_row(
+            name,
+            timing.run.kernel,
+            f"{timing.first_seconds:.2f}",
+            f"{rate:,.0f}",
+            f"{cost(problem, rate):.1f}",
+        )
+
+
+def rate_within(seconds: float, problem: Problem, method: str) -> float:
+    """Zero if the method does not mix, or takes longer than this for its warm-up and 500 draws."""
+
+    def give_up(*_: object) -> None:
+        raise TimeoutError
+
+    signal.signal(signal.SIGALRM, give_up)
+    signal.setitimer(signal.ITIMER_REAL, seconds)
+    try:
+        return time_polyakit(problem, method, seconds=0.3).steady_rate
+    except (TimeoutError, pk.MixingError):
+        return 0
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+
+
+def methods(names: list[str]) -> None:
+    fixed = ["tilt", "hit_and_run", "billiard"]
+    print_header("rate over the automatic choice's", *fixed)
+    for name in names or [name for name in SUITE if name != "calibration-100000"]:
+        automatic = rate_within(60, problem := SUITE[name](), "auto")
+        rates = [rate_within(1.5, problem, method) for method in fixed]
+        print_row(name, *(f"{rate / automatic:.2f}" if rate else "slow" for rate in rates))
+
+
+def scaling(_: list[str]) -> None:
+    print_header("n, with 10 known means", "set-up, s", "ns for each variable and effective draw")
+    for n in (10**3, 10**4, 10**5, 10**6):
+        problem, outmat = calibration(n, 10), np.random.default_rng(0).normal(size=(2, n))
+        start = time.perf_counter()
+        posterior = pk.ConstrainedDirichlet(problem.alpha, **problem.constraints)
+        run = posterior.sample(0, chains=1, outmat=outmat, rng=0, workers=1)
+        middle = time.perf_counter()
+        run = run.resume(max(400, 4 * 10**7 // n), workers=1)
+        seconds = (time.perf_counter() - middle) / min(run.summary()["ess"].mean(), run.draws.shape[1])
+        print_row(f"{n:,}", f"{middle - start:.2f}", f"{1e9 * seconds / n:.1f}")
+
+
+def compiled_calls(posterior: pk.ConstrainedDirichlet) -> None:
+    """The work of the default `sample`, with no Python between the calls into C++."""
+    none, out = np.empty((0, len(posterior.alpha))), np.empty((4000, len(posterior.alpha)))
+    posterior.polytope._constraints.to_native().reduce()
+    sampler = core.sample.Target(posterior.alpha, *posterior.polytope._reduced).warm_up(
+        0, 0, none, seed_from(0), 1
+    )
+    chains = sampler.start(seed_from(0), 0, 4, none, sampler.tuning()["burn_in"], 1)
+    sampler.run(chains, none, 1, out, 0, 1000, 1, int)
+
+
+def time_interfaces(problem: Problem) -> list[float]:
+    posterior = pk.ConstrainedDirichlet(problem.alpha, **problem.constraints)
+    fields = {key: np.asarray(value).tolist() for key, value in problem.constraints.items()}
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "problem.json")
+        path.write_text(json.dumps({"alpha": problem.alpha.tolist(), **fields}))
+        command = [sys.executable, "-m", "polyakit", "sample", path, "--seed", "0", "--workers", "1"]
+        return [
+            best_time(lambda: compiled_calls(posterior)),
+            best_time(
+                lambda: pk.ConstrainedDirichlet(problem.alpha, **problem.constraints).sample(rng=0, workers=1)
+            ),
+            best_time(lambda: subprocess.run(command, check=True, capture_output=True), 1),
+        ]
+
+
+def interfaces(_: list[str]) -> None:
+    print_header("4,000 draws, set-up included", "C++, ms", "Python, ms", "command with its summary, ms")
+    problems = {
+        "manual-10": SUITE["manual-10"](),
+        **{f"calibration-{n}": calibration(n, 3) for n in (1000, 10000)},
+    }
+    for name, problem in problems.items():
+        print_row(name, *(f"{1e3 * seconds:,.1f}" for seconds in time_interfaces(problem)))
+    timer = "import time, numpy; t = time.perf_counter(); import polyakit; print(time.perf_counter() - t)"
+    seconds = min(float(subprocess.check_output([sys.executable, "-c", timer])) for _ in range(5))
+    print(f"\n`import polyakit` adds {1e3 * seconds:.0f} ms to importing NumPy.")
 
 
 def main() -> None:
+    tables = {table.__name__: table for table in (suite, methods, scaling, interfaces, hard)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("problems", nargs="*", default=list(SUITE))
-    parser.add_argument("--method", default="auto")
-    parser.add_argument("--seconds", type=float, default=2)
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("table", nargs="?", choices=tables)
+    parser.add_argument("problems", nargs="*")
     options = parser.parse_args()
-    print("| problem | kernel | thin | set-up, s | ESS a draw | effective draws a second | cost |")
-    print("|---|---|--:|--:|--:|--:|--:|")
-    for name in options.problems:
-        problem = SUITE[name]()
-        timing = time_polyakit(problem, options.method, options.seconds, options.seed)
-        cost = 1 / (timing.rate * numpy_draw_time(problem.alpha))
-        print(
-            f"| {name} | {timing.run.kernel} | {timing.run.thin} | {timing.first_seconds:.3f} "
-            f"| {timing.ess_per_draw:.2f} | {timing.rate:,.0f} | {cost:.1f} |",
-            flush=True,
-        )
+    for name in [options.table] if options.table else tables:
+        tables[name](options.problems)
 
 
 if __name__ == "__main__":

@@ -53,6 +53,13 @@ void a_restored_chain_goes_on_exactly() {
   }
 }
 
+void threads_do_not_change_the_warm_up() {
+  const ConstrainedDirichlet posterior(Vector::Constant(4, 0.01), ordering());
+  Engine one(3), two(3);
+  BOOST_TEST(posterior.sample(5, one, {Method::automatic, 0, 1}) ==
+             posterior.sample(5, two, {Method::automatic, 0, 2}));
+}
+
 void bad_alphas_are_refused() {
   for (double alpha : {-1.0, 0.0, double(NAN), 1e300})
     BOOST_TEST_THROWS(ConstrainedDirichlet(Eigen::Vector4d(1, alpha, 1, 1), ordering()),
@@ -82,6 +89,7 @@ void lane_gammas_have_their_law() {
 int main() {
   each_kernel_is_right_and_allocates_nothing();
   a_restored_chain_goes_on_exactly();
+  threads_do_not_change_the_warm_up();
   bad_alphas_are_refused();
   lane_gammas_have_their_law();
   return boost::report_errors();
