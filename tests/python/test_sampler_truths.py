@@ -191,3 +191,16 @@ def test_schools_with_a_known_mean(shared):
     draws = posterior.sample(outmat=schools["api00"], rng=1).draws
     assert draws.mean() == pytest.approx(663.5, abs=0.2)
     assert draws.std() == pytest.approx(2.0, abs=0.1)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_tiny_alphas_that_must_carry_mass_visit_every_vertex(seed):
+    rng = np.random.default_rng(seed)
+    tiny = make_problem(1e-6 * rng.uniform(1, 3, 12), eq=(rng.normal(size=(1, 12)), [0.1]))
+    # Three ordinary variables make every face safe, and move the vertices by too little to see.
+    rows = np.hstack([np.vstack([np.ones(12), tiny.a_eq]), 1e-3 * rng.normal(size=(2, 3))])
+    run = sample(
+        make_problem([*tiny.alpha, 50, 50, 50], eq=(rows, np.array([1, *tiny.b_eq]) * 0.99)), draws=2000
+    )
+    ours, true = (points > 1e-4 for points in (run.draws[..., :12], at_vertices(rng, tiny, 100_000)))
+    np.testing.assert_allclose(ours.mean(axis=(0, 1)), true.mean(axis=0), atol=LIMIT * 0.5 / np.sqrt(4000))

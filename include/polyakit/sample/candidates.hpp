@@ -30,13 +30,14 @@ inline void add_tilt_candidates(const Target& target, std::vector<Candidate>& ca
   }
 }
 
-inline void add_hit_and_run_candidates(const Target& target, std::vector<Candidate>& candidates) {
+inline void add_hit_and_run_candidates(const Target& target, bool with_pools,
+                                       std::vector<Candidate>& candidates) {
   const StandardForm& form = *target.form;
   const double size = double(form.size()), dimension = double(form.dimension());
   const double density = double((form.rows.array() != 0).count()) / size;
   if (target.can_pivot && (target.needs_logs || form.alpha.minCoeff() < 0.6))
     candidates.push_back({{KernelKind::pivot}, 2 * dimension * (400 + size + 100 * density)});
-  if (target.needs_logs) return;
+  if (!with_pools) return;
   const double cost =
       dimension * (1 + density / 2) * (10 + density) * ((form.alpha.array() == 1).all() ? 1 : 6);
   Tuning tuning{KernelKind::circuits};
@@ -58,19 +59,19 @@ inline void add_billiard_candidates(const Target& target, std::vector<Candidate>
   if (form.alpha.maxCoeff() > 1.2) candidates.push_back({tuning, 2 * cost});
 }
 
-/// `is_forced`: run the method even where plain doubles may not hold the target.
+/// `is_forced`: run the named method even where it could be wrong without showing it.
 inline std::vector<Candidate> list_candidates(const Target& target, Method method, bool is_forced) {
   std::vector<Candidate> candidates;
   const bool is_automatic = method == Method::automatic;
-  const auto wants = [&](Method other) {
-    if (is_automatic) return !target.needs_logs && (other == Method::tilt || !target.has_only_strata);
-    return method == other && (is_forced || !target.needs_logs);
+  const bool can_walk = !target.needs_logs && !target.leans_on_poles;
+  const auto wants = [&](Method family, bool is_safe) {
+    if (is_automatic) return is_safe && (family == Method::tilt || !target.has_only_strata);
+    return method == family && (is_safe || is_forced);
   };
-  if (wants(Method::tilt)) add_tilt_candidates(target, candidates);
-  if (wants(Method::billiard)) add_billiard_candidates(target, candidates);
-  if (wants(Method::hit_and_run) || (target.needs_logs && (is_automatic || method == Method::hit_and_run)))
-    add_hit_and_run_candidates(target, candidates);
-  if (!is_automatic && wants(Method::isotropic)) candidates.push_back({{KernelKind::isotropic}, 0});
+  if (wants(Method::tilt, !target.needs_logs)) add_tilt_candidates(target, candidates);
+  if (wants(Method::billiard, can_walk)) add_billiard_candidates(target, candidates);
+  if (wants(Method::hit_and_run, true)) add_hit_and_run_candidates(target, can_walk, candidates);
+  if (!is_automatic && wants(Method::isotropic, can_walk)) candidates.push_back({{KernelKind::isotropic}, 0});
   return candidates;
 }
 

@@ -44,8 +44,11 @@ class Trial {
     } else if (tuning.kernel == KernelKind::pivot &&
                total(&Kernel::failed) > 1 + 1e-3 * total(&Kernel::tried)) {
       *this = Trial({tuning, infinity});
+    } else if (kernel && tuning.kernel == KernelKind::tilt && tuning.moves > 0 && acceptance() < 0.05) {
+      *this = Trial({tuning, infinity});  // The companion alone would be doing the work.
     } else if (time > 0) {
-      finish(time);
+      finish(tuning.kernel == KernelKind::tilt ? std::max(time, (2 / acceptance() - 1) / double(spacing_))
+                                               : time);
     }
   }
 
@@ -209,7 +212,7 @@ inline Trial race(Trial::Context context, Method method, bool must_mix) {
     if (trial->kernel) return std::move(*trial);
     trial->advance(context);
   }
-  if (target.needs_logs && !target.can_pivot)
+  if ((target.needs_logs || target.leans_on_poles) && !target.can_pivot)
     throw MixingError(
         "alphas this small need the kernel that works in logs, and this problem has too many rows "
         "and variables for it; raise the smallest alphas, or drop rows");
