@@ -204,3 +204,12 @@ def test_tiny_alphas_that_must_carry_mass_visit_every_vertex(seed):
     )
     ours, true = (points > 1e-4 for points in (run.draws[..., :12], at_vertices(rng, tiny, 100_000)))
     np.testing.assert_allclose(ours.mean(axis=(0, 1)), true.mean(axis=0), atol=LIMIT * 0.5 / np.sqrt(4000))
+
+
+def test_a_doubtful_problem_too_large_to_scout_is_refused():
+    rows = np.random.default_rng(0).normal(size=(41, 100_000))
+    rows[0] = 0
+    rows[0, :2] = 1, -1
+    posterior = pk.ConstrainedDirichlet([0.4, 0.4, *np.ones(99_998)], A_eq=rows, b_eq=np.zeros(41))
+    with pytest.raises(pk.MixingError, match="too many rows"):
+        posterior.sample(1)

@@ -70,7 +70,9 @@ inline std::vector<Candidate> list_candidates(const Target& target, Method metho
   };
   if (wants(Method::tilt, !target.needs_logs)) add_tilt_candidates(target, candidates);
   if (wants(Method::billiard, can_walk)) add_billiard_candidates(target, candidates);
-  if (wants(Method::hit_and_run, true)) add_hit_and_run_candidates(target, can_walk, candidates);
+  if (wants(Method::hit_and_run, true))
+    add_hit_and_run_candidates(target, can_walk || (is_forced && !is_automatic && !target.can_pivot),
+                               candidates);
   if (!is_automatic && wants(Method::isotropic, can_walk)) candidates.push_back({{KernelKind::isotropic}, 0});
   return candidates;
 }

@@ -5,6 +5,7 @@
 
 #include <polyakit/sample/centre.hpp>
 #include <polyakit/sample/faces.hpp>
+#include <polyakit/sample/form_builder.hpp>
 
 namespace polyakit::detail {
 
@@ -47,7 +48,7 @@ struct Target {
     if (is_safe) return;
     const WeakFace face = can_pivot ? scout_faces(*form, centre->x, interrupt) : WeakFace{};
     if (face.order < 1e-12) refuse(face);
-    needs_logs = face.order < safe_order || form->alpha.minCoeff() < least_ordinary_alpha;
+    needs_logs = !can_pivot || face.order < safe_order || form->alpha.minCoeff() < least_ordinary_alpha;
   }
 
   bool is_point() const { return !centre; }

@@ -1,9 +1,7 @@
 // Chooses the kernel and the thinning, by a race of pilot runs. Nothing adapts afterwards.
 #pragma once
 
-#include <polyakit/parallel.hpp>
-#include <polyakit/sample/candidates.hpp>
-#include <polyakit/sample/probes.hpp>
+#include <polyakit/sample/trial.hpp>
 
 namespace polyakit {
 
@@ -13,174 +11,6 @@ struct MixingError : std::runtime_error {
 };
 
 namespace detail {
-
-/// The pilot runs of one candidate. Each call of `advance` narrows down the cost of an effective draw.
-class Trial {
- public:
-  /// What the trials of one warm-up share.
-  struct Context {
-    std::shared_ptr<const Target> target;
-    Eigen::Ref<const RowMatrix> outmat;
-    std::uint64_t seed;
-    Index threads;
-    Interrupt interrupt;
-    KernelFactory factory{*target, interrupt};
-    std::optional<Probes> probes{};
-    double spent = 0;
-    std::uint64_t streams = 0;
-  };
-
-  explicit Trial(const Candidate& candidate) : tuning(candidate.tuning), cost(candidate.least_cost) {}
-
-  void advance(Context& context) {
-    if (kernel && !context.probes) context.probes.emplace(*context.target, context.outmat);
-    const double time = !kernel ? begin(context) : watched_.empty() ? screen(context) : measure(context);
-    if (sticks(context)) {
-      tuning.moves = 2 * context.target->form->dimension();
-      *this = Trial({tuning, cost});
-    } else if (tuning.step > 0 && kernel && acceptance() < 0.62) {
-      tuning.step *= 0.75;
-      *this = Trial({tuning, tuning.step > 0.003 ? cost * 1.15 : infinity});
-    } else if (tuning.kernel == KernelKind::pivot &&
-               total(&Kernel::failed) > 1 + 1e-3 * total(&Kernel::tried)) {
-      *this = Trial({tuning, infinity});
-    } else if (kernel && tuning.kernel == KernelKind::tilt && tuning.moves > 0 && acceptance() < 0.05) {
-      *this = Trial({tuning, infinity});  // The companion alone would be doing the work.
-    } else if (time > 0) {
-      finish(tuning.kernel == KernelKind::tilt ? std::max(time, (2 / acceptance() - 1) / double(spacing_))
-                                               : time);
-    }
-  }
-
-  /// The work that the next call of `advance` takes.
-  double next_work() const { return double(chain_count * next_draws() * spacing_) * sweep_work_; }
-
-  Tuning tuning;
-  std::unique_ptr<Kernel> kernel;
-  double cost;  ///< Of an effective draw; until `is_measured`, an optimistic guess.
-  bool is_measured = false;
-
- private:
-  static constexpr Index chain_count = 4, screening_draws = 64, most_watched = 12;
-  /// Draws this correlated are too few to judge by.
-  static constexpr double longest_time = 10;
-
-  // Each stage returns the autocorrelation time in draws, or 0 if that is not yet known.
-
-  double begin(Context& context) {
-    kernel = context.factory.make(tuning);
-    if (!kernel) {
-      cost = infinity;
-      return 0;
-    }
-    for (Index c = 0; c < chain_count; ++c) {
-      chains_.emplace_back(context.target, *kernel, 1);
-      engines_.emplace_back(context.seed, ++context.streams);
-    }
-    run(context, 16, {});
-    cost = std::max(cost, sweep_work_);
-    tuning.burn_in = 32;
-    if (tuning.kernel != KernelKind::tilt || tuning.moves > 0) return 0;
-    // An independence sampler that seldom rejects needs no probes: all its functions mix alike. The factor
-    // would be 2 if rejections never came in runs.
-    const bool is_settled = acceptance() > 0.95 && sweep_work_ > 1e6;
-    if (acceptance() > 0.6 && !is_settled)
-      run(context, std::clamp<Index>(Index(1e7 / sweep_work_), 16, 256), {});
-    return acceptance() > 0.7 ? 1 + 2.5 * (1 / acceptance() - 1) : 0;
-  }
-
-  double total(double Kernel::* counter) const {
-    double sum = 0;
-    for (const Chain& chain : chains_) sum += chain.kernel().*counter;
-    return sum;
-  }
-
-  double acceptance() const {
-    return total(&Kernel::accepted) / double(chain_count * chains_[0].state().sweeps);
-  }
-
-  /// Where rates come near zero the weights have a long tail, and tilt alone sticks without showing it.
-  bool sticks(const Context& context) const {
-    if (tuning.kernel != KernelKind::tilt || tuning.moves > 0) return false;
-    const bool rejects_often = total(&Kernel::accepted) < 0.9 * total(&Kernel::tried);
-    return total(&Kernel::failed) > 0 || (rejects_often && context.target->form->alpha.minCoeff() < 0.5);
-  }
-
-  Index next_draws() const {
-    if (watched_.empty()) return screening_draws;
-    const double draw_work = double(spacing_) * sweep_work_;
-    return draw_work > 3e6 ? 128 : std::clamp<Index>(Index(1e7 / (draw_work + 2e4)), 192, 512);
-  }
-
-  /// Runs the chains on, and returns the probes' autocorrelation times, in draws.
-  std::vector<double> run(Context& context, Index draws, const Indices& probes) {
-    std::vector<Matrix> values(probes.size(), Matrix(draws, chain_count));
-    const double before = total(&Kernel::work), sweeps = double(chain_count * draws * spacing_);
-    const Index threads = sweeps * std::max(sweep_work_, cost / 8) > 1e6 ? context.threads : 1;
-    parallel_for(chain_count, threads, context.interrupt, [&](Index c, const Interrupt& check) {
-      for (Index d = 0; d < draws; ++d) {
-        chains_[c].advance(engines_[c], spacing_, check);
-        for (std::size_t k = 0; k < probes.size(); ++k)
-          values[k](d, c) =
-              context.probes->read(probes[k], chains_[c].state(), tuning.kernel == KernelKind::pivot);
-      }
-    });
-    context.spent += total(&Kernel::work) - before;
-    sweep_work_ = (total(&Kernel::work) - before) / sweeps;
-    std::vector<double> times;
-    for (std::size_t k = 0; k < probes.size(); ++k)
-      times.push_back(context.probes->autocorrelation_time(probes[k], values[k]));
-    return times;
-  }
-
-  /// Picks the slowest probes. The largest of many noisy times is too large, so a fresh run measures them.
-  double screen(Context& context) {
-    Indices probes(context.probes->size());
-    std::iota(probes.begin(), probes.end(), 0);
-    const std::vector<double> times = run(context, screening_draws, probes);
-    std::stable_sort(probes.begin(), probes.end(), [&](Index a, Index b) { return times[a] > times[b]; });
-    if (too_slow(times[probes[0]])) return 0;
-    for (Index probe : probes)
-      if (context.probes->is_output(probe) || Index(watched_.size()) < most_watched)
-        watched_.push_back(probe);
-    cost = std::max(1.0, 0.4 * times[probes[0]]) * double(spacing_) * sweep_work_;
-    return 0;
-  }
-
-  double measure(Context& context) {
-    const std::vector<double> times = run(context, next_draws(), watched_);
-    const double worst = *std::max_element(times.begin(), times.end());
-    const double mean = std::accumulate(times.begin(), times.end(), 0.0) / double(times.size());
-    return too_slow(worst / 1.5) ? 0 : std::max(mean, 0.85 * worst);
-  }
-
-  bool too_slow(double time) {
-    if (time <= longest_time) return false;
-    cost = 0.4 * time * double(spacing_) * sweep_work_;
-    spacing_ *= std::clamp<Index>(Index(time / 4), 2, 8);
-    tuning.burn_in = 32 * spacing_;
-    watched_.clear();
-    return true;
-  }
-
-  /// Thins until a first-order autoregression with this time has correlation 0.17: 0.7 effective draws each.
-  void finish(double time) {
-    const double correlation = std::max(time - 1, 1e-3) / (time + 1);
-    tuning.thin = Index(std::ceil(double(spacing_) * std::log(0.17) / std::log(correlation)));
-    if (spacing_ > 1) tuning.thin = std::max(tuning.thin, spacing_);
-    tuning.burn_in = 16 * tuning.thin;
-    const double left = std::pow(correlation, double(tuning.thin) / double(spacing_));
-    cost = double(tuning.thin) * sweep_work_ * (1 + left) / (1 - left);
-    is_measured = true;
-    chains_.clear();
-  }
-
-  std::vector<Chain> chains_;
-  std::vector<Engine> engines_;
-  Indices watched_;
-  Index spacing_ = 1;
-  double sweep_work_ = 0;
-};
 
 /// Always advances the trial that could still be cheapest, until that one is measured.
 /// With `must_mix` false, it settles for the most promising trial when the budget ends.
@@ -215,7 +45,7 @@ inline Trial race(Trial::Context context, Method method, bool must_mix) {
   if ((target.needs_logs || target.leans_on_poles) && !target.can_pivot)
     throw MixingError(
         "alphas this small need the kernel that works in logs, and this problem has too many rows "
-        "and variables for it; raise the smallest alphas, or drop rows");
+        "and variables for it; raise the smallest alphas, or name a method and set thin at your own risk");
   throw MixingError(message("the warm-up found no way to nearly independent draws within its budget; ",
                             method == Method::automatic ? "" : "try the automatic method, or ",
                             "set thin yourself, and judge the run by its effective sample size and R-hat"));
