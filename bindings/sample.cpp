@@ -74,7 +74,7 @@ Sampler rebuild(const ConstrainedDirichlet& target, const py::dict& fields) {
   std::size_t known = 1;
   for_each_number(tuning, [&](const char* name, auto& value) {
     if (!fields.contains(name)) return;
-    py::detail::make_caster<decltype(value)> number;
+    py::detail::make_caster<decltype(value)> number{};
     detail::require(number.load(fields[name], false), "the tuning's ", name, " has the wrong type");
     value = number;
     ++known;

@@ -13,5 +13,6 @@ dependencies:
   - cmake
   - ninja
   - python-build
+  - wheel
   - auditwheel
   - patchelf
