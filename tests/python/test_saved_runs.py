@@ -81,6 +81,24 @@ def test_labels_are_kept(labels, path):
     assert_same_run(pk.load(path), run)
 
 
+def test_a_file_of_version_1_opens_and_goes_on():
+    """Made with AVX-512. Never write it again: it stands for the files that users hold."""
+    run = pk.load(Path(__file__).parent / "cases" / "run_version_1.npz")
+    assert (run.draws.shape, run.names, run.batch_length, run.level) == (
+        (2, 20, 2),
+        ["least", "fixed"],
+        2,
+        "v4",
+    )
+    assert run.posterior.polytope.interior_point(exact=True)[2:] == [Fraction(1, 3), 0]
+    np.testing.assert_allclose(run.draws[..., 1], 1 / 3)
+    more = run.resume(5000)
+    assert_array_equal(more.initial, run.final)
+    # 3/2 p[0] is the smaller of a Beta(2, 2) variate and its complement, whose mean is 5/16.
+    least = more.summary().loc["least"]
+    assert abs(least["mean"] - 5 / 24) < 4.5 * least["mcse"]
+
+
 def test_a_pickle_names_no_extension_module():
     assert b"polyakit._core" not in pickle.dumps(empty_run("tilt"))
     assert b"_exact" not in pickle.dumps(empty_run("tilt"))
