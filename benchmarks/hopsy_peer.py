@@ -30,10 +30,11 @@ def main(source: str, target: str) -> None:
         (hopsy.BilliardWalkProposal, 3),
     ):
         chain, rng = hopsy.MarkovChain(problem, proposal), hopsy.RandomNumberGenerator(1)
-        for count in 100 * 2 ** np.arange(20):  # Each round is the next one's burn-in.
+        hopsy.sample(chain, rng, 100, thinning=thinning)  # The first call is slow.
+        for count in 500 * 3 ** np.arange(12):  # Each round is the next one's burn-in.
             start = time.perf_counter()
             draws = hopsy.sample(chain, rng, count, thinning=thinning)[1][0]
-            if (seconds := time.perf_counter() - start) > 0.5:
+            if (seconds := time.perf_counter() - start) > 1:
                 break
         results |= {f"draws {proposal.__name__}": draws, f"seconds {proposal.__name__}": seconds}
     np.savez(target, **results)

@@ -22,7 +22,7 @@ rows <- function(name) if (file.size(name) > 0) as.matrix(read.table(name, colCl
 out <- hitrun(scan("alpha"), a1 = rows("a_ub"), b1 = c(rows("b_ub")), a2 = rows("a_eq"), b2 = c(rows("b_eq")))
 for (nbatch in 100 * 2^(0:20)) {
     seconds <- system.time(out <- hitrun(out, nbatch = nbatch, nspac = ncol(out$batch)))[[3]]
-    if (seconds > 0.5) break
+    if (seconds > 1) break
 }
 write.table(cbind(seconds, out$batch), "draws", row.names = FALSE, col.names = FALSE)"""
 

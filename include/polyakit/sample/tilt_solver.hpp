@@ -17,7 +17,7 @@ class TiltSolver {
       : theta(system->target.size()),
         system_(std::move(system)),
         hessian_(system_->strata, system_->rows, system_->panels * width),
-        secants_(Index(theta.size())),
+        secants_(unknowns()),
         residual_(theta.size()),
         step_(theta.size()),
         newton_(theta.size()) {}
@@ -66,10 +66,13 @@ class TiltSolver {
   using Panel = TiltSystem::Panel;
   static constexpr Index width = TiltSystem::panel_width;
 
+  /// The rest of theta pads the last panel, and stays zero.
+  Index unknowns() const { return system_->strata + system_->rows; }
+
   /// Newton's method from the centre. Returns the lanes that stopped one short step from their root, with
   /// that step in `newton_`, and the Hessian at their theta.
   LaneMask iterate(const Lanes* variates) {
-    const Index size = Index(theta.size());
+    const Index size = unknowns();
     std::fill(theta.begin(), theta.end(), Lanes{});
     std::fill(step_.begin(), step_.end(), Lanes{});
     hessian_.set_identity();
@@ -79,7 +82,8 @@ class TiltSolver {
       const bool renews = iteration % period == 0;
       evaluate(variates, renews, nullptr);
       // The equations minimise a convex function. A step is cut if it climbs far past the line's minimum.
-      const LaneMask is_good = (least_rate_ > 0) & (dot(residual_.data(), step_.data(), size) >= -slope);
+      const LaneMask is_good =
+          (least_rate_ > 0) & (dot(residual_.data(), step_.data(), size) >= -slope - 1e-16);
       if (renews) has_hessian = is_good;
       if (renews || iteration == 1) secants_.forget();
       if (period > 1) secants_.note(step_, residual_, is_good, !renews && iteration > 1);
@@ -110,7 +114,7 @@ class TiltSolver {
   }
 
   void newton_step() {
-    newton_ = residual_;
+    for (Index k = 0; k < unknowns(); ++k) newton_[k] = residual_[k];
     secants_.apply(newton_.data(), [&] { hessian_.solve_in_place(newton_.data()); });
     work += (period - 1) * (10 + 0.6 * double(theta.size()));
   }
@@ -140,7 +144,7 @@ class TiltSolver {
     hessian_.diagonal.back() = broadcast(1);
     hessian_.factor();
     const double panels = double(system.panels), rows = double(system.rows);
-    work += double(system.size() + 6 * Index(system.chunks.size())) * panels * (2.5 + 1.5 * panels) +
+    work += 100 + double(system.size() + 6 * Index(system.chunks.size())) * panels * (2.5 + 1.5 * panels) +
             rows * (8 + rows * (rows / 3 + double(system.strata)) / 5);
   }
 

@@ -29,7 +29,7 @@ class Trial {
     if (kernel && !context.probes) context.probes.emplace(*context.target, context.outmat);
     const double time = !kernel ? begin(context) : watched_.empty() ? screen(context) : measure(context);
     if (sticks(context)) {
-      tuning.moves = 2 * context.target->form->dimension();
+      tuning.moves = context.target->form->dimension();
       *this = Trial({tuning, cost});
     } else if (tuning.step > 0 && kernel && acceptance() < 0.62) {
       tuning.step *= 0.75;
