@@ -10,7 +10,6 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import time
 import warnings
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -18,6 +17,7 @@ from pathlib import Path
 
 import numpy as np
 import shards as families
+from timing import best_time
 
 import polyakit as pk
 from polyakit._arguments import Floats
@@ -88,14 +88,7 @@ def numpy_versions(x: Floats) -> dict[str, list[Callable[[], Floats]]]:
     }
 
 
-def seconds(job: Callable[[], object], budget: float = 0.04) -> float:
-    """The least of at least two runs."""
-    times: list[float] = []
-    while len(times) < 2 or sum(times) < budget:
-        start = time.perf_counter()
-        job()
-        times.append(time.perf_counter() - start)
-    return min(times)
+seconds = partial(best_time, runs=2, budget=0.04)
 
 
 def gaussian_shards(size: tuple[int, int, int]) -> Floats:

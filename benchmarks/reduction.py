@@ -6,7 +6,6 @@
 from __future__ import annotations
 
 import sys
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from fractions import Fraction
@@ -17,6 +16,7 @@ import numpy as np
 import problems
 from scipy import sparse
 from scipy.optimize import linprog
+from timing import best_time
 
 import polyakit as pk
 
@@ -149,14 +149,7 @@ def solve_with_highs(arguments: Arguments) -> None:
     linprog(np.zeros(n), **given, bounds=bounds, options={"time_limit": PEER_SECONDS})
 
 
-def seconds(job: Callable[[], None]) -> float:
-    """The best of as many runs as fit in a tenth of a second."""
-    times: list[float] = []
-    while sum(times) < 0.1:
-        start = time.perf_counter()
-        job()
-        times.append(time.perf_counter() - start)
-    return min(times)
+seconds = partial(best_time, runs=1, budget=0.1)
 
 
 def main(*names: str) -> None:

@@ -15,20 +15,12 @@ from pathlib import Path
 import numpy as np
 from hard_problems import HARD
 from problems import NEARBY, SUITE, Array, Problem, calibration
+from timing import best_time
 
 import polyakit as pk
 from polyakit._arguments import seed_from
 from polyakit._draws import summarize
 from polyakit._native import core
-
-
-def best_time(action, repeats: int = 5) -> float:
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        action()
-        times.append(time.perf_counter() - start)
-    return min(times)
 
 
 def numpy_draw_time(alpha: Array) -> float:

@@ -28,12 +28,10 @@ def satisfies(logs: Array, a_ub: Array, b_ub: Array) -> Array:
     return inside
 
 
-def by_rejection(rng: Generator, problem: Problem, proposals: int, strata: Array | None = None) -> Array:
-    """For inequalities, and equalities that give the shares of `strata` (rows of zeros and ones)."""
-    logs = np.empty((proposals, len(problem.alpha)))
-    strata = np.ones((1, len(problem.alpha))) if strata is None else strata
-    for members, share in zip(strata > 0, [*problem.b_eq, 1 - problem.b_eq.sum()], strict=True):
-        logs[:, members] = np.log(share) + log_dirichlet(rng, problem.alpha[members], proposals)
+def by_rejection(rng: Generator, problem: Problem, proposals: int) -> Array:
+    """For a problem that has inequalities alone."""
+    assert len(problem.b_eq) == 0
+    logs = log_dirichlet(rng, problem.alpha, proposals)
     return np.exp(logs[satisfies(logs, problem.a_ub, problem.b_ub)])
 
 
