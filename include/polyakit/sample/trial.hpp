@@ -34,11 +34,8 @@ class Trial {
     } else if (tuning.step > 0 && kernel && acceptance() < 0.62) {
       tuning.step *= 0.75;
       *this = Trial({tuning, tuning.step > 0.003 ? cost * 1.15 : infinity});
-    } else if (tuning.kernel == KernelKind::pivot &&
-               total(&Kernel::failed) > 1 + 1e-3 * total(&Kernel::tried)) {
+    } else if (kernel && is_unsound()) {
       *this = Trial({tuning, infinity});
-    } else if (kernel && tuning.kernel == KernelKind::tilt && tuning.moves > 0 && acceptance() < 0.05) {
-      *this = Trial({tuning, infinity});  // The companion alone would be doing the work.
     } else if (time > 0) {
       finish(tuning.kernel == KernelKind::tilt ? std::max(time, (2 / acceptance() - 1) / double(spacing_))
                                                : time);
@@ -97,6 +94,12 @@ class Trial {
     if (tuning.kernel != KernelKind::tilt || tuning.moves > 0) return false;
     const bool rejects_often = total(&Kernel::accepted) < 0.9 * total(&Kernel::tried);
     return total(&Kernel::failed) > 0 || (rejects_often && context.target->form->alpha.minCoeff() < 0.5);
+  }
+
+  /// The pivot kernel often loses its rows, or the tilt's companion alone is doing the work.
+  bool is_unsound() const {
+    if (tuning.kernel == KernelKind::pivot) return total(&Kernel::failed) > 1 + 1e-3 * total(&Kernel::tried);
+    return tuning.kernel == KernelKind::tilt && tuning.moves > 0 && acceptance() < 0.05;
   }
 
   Index next_draws() const {
