@@ -31,7 +31,7 @@ if(NOT POLYAKIT_LEVELS)
 endif()
 
 foreach(level IN LISTS POLYAKIT_LEVELS)
-  polyakit_module(_core_${level} module.cpp combine.cpp sample.cpp stats.cpp urn.cpp)
+  polyakit_module(_core_${level} module.cpp combine.cpp sample.cpp stats.cpp survey.cpp urn.cpp)
   if(NOT level STREQUAL "baseline")
     target_compile_options(_core_${level} PRIVATE -march=x86-64-${level})
   endif()

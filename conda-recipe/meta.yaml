@@ -66,6 +66,7 @@ outputs:
         - matplotlib-base
         - tqdm
         - python-duckdb >=1.2
+        - formulaic >=1.1
     test:
       imports:
         - polyakit

@@ -6,7 +6,7 @@ import glob
 import os
 import re
 import unicodedata
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,7 @@ from ._names import listing, matches, suggestion
 
 # DuckDB splits at the commas when every cell has a decimal one, and the second heading is then like 25;-3.
 _TORN_NUMBERS = re.compile(r"^[\deE+-]+([;|\t])[+-]?\d+$")
-_MISSING_CELLS = ["NA", "N/A", "#N/A", "NaN", "NULL"]
+MISSING_CELLS = ["NA", "N/A", "#N/A", "NaN", "NULL"]
 _MISSING_NUMBERS = {"", ".", "-", "na", "n/a", "#n/a", "<na>", "nan", "null", "none"}
 _WORDS = dict.fromkeys(_MISSING_NUMBERS, "nan") | {"true": "1", "false": "0"}
 _GAPS = " '\u2019\u00a0\u202f"
@@ -34,8 +34,11 @@ _NUMBER = {
 }
 
 
-def read_table(path: str | os.PathLike[str]) -> pd.DataFrame:
-    """A CSV or Parquet file, with its rows numbered from 1. A CSV's cells stay text until they are used."""
+def read_table(path: str | os.PathLike[str], named: Sequence[tuple[Hashable, str]] = ()) -> pd.DataFrame:
+    """A CSV or Parquet file, with its rows numbered from 1. A CSV's cells stay text until they are used.
+
+    `named` pairs a column with a spelling, such as NA, that is a category there and not a missing value.
+    """
     import duckdb
 
     file = Path(path)
@@ -51,9 +54,9 @@ def read_table(path: str | os.PathLike[str]) -> pd.DataFrame:
                 read = partial(
                     database.read_csv, source, all_varchar=True, header=False, quotechar='"', comment=""
                 )
-                table = _under_header(read().df())
+                table = _under_header(read().df(), named)
                 if torn := _TORN_NUMBERS.search("".join(table.columns[1:2])):
-                    table = _under_header(read(sep=torn[1]).df())
+                    table = _under_header(read(sep=torn[1]).df(), named)
     except (duckdb.Error, UnicodeError) as error:
         cause = " ".join(str(error).split("\n\n")[0].splitlines()[:3])[:300]
         raise ValueError(
@@ -64,7 +67,7 @@ def read_table(path: str | os.PathLike[str]) -> pd.DataFrame:
     return table.set_axis(pd.RangeIndex(1, len(table) + 1))
 
 
-def _under_header(cells: pd.DataFrame) -> pd.DataFrame:
+def _under_header(cells: pd.DataFrame, named: Sequence[tuple[Hashable, str]]) -> pd.DataFrame:
     """The header is read as cells because DuckDB would rename a repeated heading, and so hide the clash."""
     cells = cells.dropna(how="all")
     if cells.empty:
@@ -72,7 +75,11 @@ def _under_header(cells: pd.DataFrame) -> pd.DataFrame:
     is_title = cells.iloc[:, 1:].isna().all(axis=1)  # A spreadsheet pads one with empty cells.
     header = int(is_title.argmin())
     headings, body = cells.iloc[header].fillna("").str.strip(), cells.iloc[header + 1 :]
-    return body.mask(body.isin(_MISSING_CELLS)).set_axis(headings.tolist(), axis=1)
+    is_missing = body.isin(MISSING_CELLS)
+    for column, spelling in named:
+        for j in matches(column, headings.tolist()):
+            is_missing.iloc[:, j] &= body.iloc[:, j] != spelling
+    return body.mask(is_missing).set_axis(headings.tolist(), axis=1)
 
 
 def name_rows(frame: pd.DataFrame, chosen: NDArray[np.bool_]) -> str:
@@ -144,6 +151,17 @@ def numbers(frame: pd.DataFrame, label: Hashable) -> Floats:
     mark = _settle_mark(frame, label, marked) if len(marks) == 2 and marked else marks[0]
     to_python = str.maketrans(mark, ".", _OTHER_MARK[mark] + _GAPS)
     return np.array([float(text.translate(to_python)) for text in texts], dtype=np.float64)[codes]
+
+
+def is_categorical(frame: pd.DataFrame, label: Hashable) -> bool:
+    """Whether a column has pandas' categories, or no number at all. One with a few typing errors has some."""
+    column = frame[label]
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return True
+    if column.dtype.kind in "biufcmM":
+        return False
+    texts = (text for cell in column.dropna().unique() if (text := _tidy(cell)) != "nan")
+    return not any(form.fullmatch(text) for text in texts for form in _NUMBER.values())
 
 
 def _tidy(cell: Any) -> str:

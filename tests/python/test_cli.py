@@ -109,6 +109,98 @@ def test_survey_reads_a_spreadsheets_file_and_writes_text_as_text(command, tmp_p
     assert pd.read_csv("out.csv").domain.tolist() == ["'=Dole", "Clinton"]
 
 
+FACTS = """statistic,column,category,value,low,high
+share,party,Democrat,0.52,,
+share,vote*party,Dole*Republican,0.35,,
+count,education,school,300,,
+mean,age,,,45,49
+quantile,tv_news,0.5,,,4
+"""
+FACT_OPTIONS = (
+    "--known-share party:Democrat=0.52 --known-share vote*party:Dole*Republican=0.35 "
+    "--known-total education:school=300 --known-mean age=45:49 --known-quantile tv_news:0.5=:4"
+)
+
+
+def test_survey_reads_facts_from_a_table(command, tmp_path):
+    line = "survey voters.csv --weights w --mean tv_news --seed 1 --json"
+    expected = command(f"{line} {FACT_OPTIONS}")
+    assert expected[0] == 0
+    saved = "Census\n\n" + FACTS.title().replace(",", ";").replace(".", ",")
+    for text in (FACTS, saved, FACTS.replace("age,,", "age,NA,")):
+        (tmp_path / "facts.csv").write_text(text)
+        assert command(f"{line} --facts facts.csv --out-facts used.csv --plot-balance b.png") == expected
+    assert pd.read_csv("used.csv").set_index("column").used["education"] == 300
+    assert (tmp_path / "b.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("column,value\nage,47", "facts.csv, no column is named 'statistic'"),
+        ("statistic,column,low,hi\nmean,age,45,49", "did you mean 'hi'"),
+        (
+            "statistic,column,value\nmeen,age,47",
+            "row 1 of facts.csv has the statistic 'meen'; did you mean 'mean'",
+        ),
+        ("statistic,column,value\nmean,age,", "either a value, or a low or high"),
+        ("statistic,column,value\nshare,party,0.5", "for a share, a category"),
+        ("statistic,column,category,value\nshare,party,Democrat,52%", "'52%' in row 1"),
+        ("statistic,column,value\nmean,age,47\nmean,AGE,48", "given twice"),
+        ("statistic,column,category,value\nshare,party*vote,Dole,0.5", "2 categories joined by *"),
+    ],
+)
+def test_survey_names_the_fault_in_a_table_of_facts(command, tmp_path, text, message):
+    (tmp_path / "facts.csv").write_text(text)
+    status, _, complaint = command("survey voters.csv --mean age --facts facts.csv")
+    assert status == 1
+    assert message in complaint
+
+
+def test_survey_takes_na_for_a_category_only_where_a_fact_names_it(command):
+    VOTERS.replace({"Dole": "NA", "school": "NA"}).to_csv("voters.csv", index=False)
+    line = "survey voters.csv --known-share vote:NA=0.3 --json --missing drop --proportion"
+    assert {row["category"]: row["value"] for row in json.loads(command(f"{line} vote")[1])}[
+        "NA"
+    ] == pytest.approx(0.3)
+    assert "NA" not in command(f"{line} education")[1]
+
+
+def test_survey_regresses_and_compares_domains(command):
+    line = "survey voters.csv --weights w --seed 1 --json"
+    post = pk.survey.posterior(VOTERS, "w", rng=1)
+    rows = json.loads(command(f"{line} --regress vote~age --family binomial")[1])
+    assert {row["term"]: row["se"] for row in rows} == post.regress("vote ~ age", "binomial").se.to_dict()
+    rows = json.loads(
+        command(f"{line} --mean age --by vote --deff --difference dole Clinton --quotient Dole Clinton")[1]
+    )
+    clinton, dole = post.mean("age", by="vote").values()
+    assert [(row["domain"], row["se"]) for row in rows[2:]] == [
+        ("Dole - Clinton", (dole - clinton).se),
+        ("Dole / Clinton", (dole / clinton).se),
+    ]
+    assert rows[0]["deff"] == clinton.deff
+    rows = json.loads(command(f"{line} --total vote --total tv_news:7")[1])
+    assert [row["value"] for row in rows] == [*post.total("vote").value, post.total("tv_news", 7).value]
+
+
+def test_survey_reads_the_replicates_that_it_writes(command):
+    first = command(
+        "survey voters.csv --weights w --known-mean age=47 --draws 200 --seed 1 --mean tv_news "
+        "--json --out-replicates r.csv"
+    )
+    scale = pd.read_csv("r.csv").scale_of_replicates[0]
+    again = command(
+        f"survey r.csv --weights posterior_weight --replicates replicate_* --replicate-scale {scale} "
+        "--mean tv_news --json"
+    )
+    (first,), (again,) = json.loads(first[1]), json.loads(again[1])
+    assert (again["value"], again["se"]) == (
+        pytest.approx(first["value"]),
+        pytest.approx(first["se"], rel=0.01),
+    )
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [
@@ -131,6 +223,11 @@ def test_survey_reads_a_spreadsheets_file_and_writes_text_as_text(command, tmp_p
         ("survey voters.csv --mean age --known-mean age=40 --known-mean age=50", "given twice"),
         ("survey voters.csv --mean age --known-mean age=400 --out e.csv", "mean of 'age' (400)"),
         ("survey voters.csv --mean age --known-share party=0.5", "COLUMN:CATEGORY=VALUE"),
+        ("survey voters.csv --mean age --difference a b", "need --by"),
+        ("survey voters.csv --mean age --by vote --difference Dol Clinton", "did you mean 'Dole'"),
+        ("survey voters.csv --regress age", "must have the form"),
+        ("survey voters.csv --plot-balance b.txt", "--plot-balance must end in"),
+        ("survey voters.csv --mean age --weights w --replicates N,age", "replicate_scale must be"),
         ("survey voters.csv --quantile age half", "q must be"),
         ("survey voters.csv --mean age --level 95", "between 0 and 1"),
     ],

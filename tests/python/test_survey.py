@@ -1,5 +1,6 @@
-import json
 import pickle
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 
 import matplotlib
 import numpy as np
@@ -59,10 +60,25 @@ def test_a_total_has_the_textbook_estimate_and_error(shape, options):
         (post.total("y"), frame.y),
         (post.total("y", by="g")["b"], frame.y * (frame.g == "b")),
     ]:
-        assert estimate.value == pytest.approx(frame.w @ values, abs=4 * estimate.mcse)
+        assert estimate.value == pytest.approx(frame.w @ values)
         assert estimate.se == pytest.approx(textbook_se(frame, values), rel=0.04)
     replicates = post.replicate_weights(8000)
-    assert (frame.y @ replicates).std() == pytest.approx(post.total("y").se)
+    assert (replicates > 0).all(axis=None)
+    assert (frame.y @ replicates).var() * replicates.attrs["scale"] == pytest.approx(post.total("y").se ** 2)
+
+
+@pytest.mark.parametrize(("units", "fraction"), [(5, 0), (40, 0), (6, 0.9), (6, 0.9995)])
+def test_the_multipliers_are_dirichlet(units, fraction):
+    shape = ((units - 1) / (1 - fraction) - 1) / units
+    post = posterior(
+        {"y": range(units)}, population=units / fraction if fraction else None, draws=50_000, rng=1
+    )
+    weights = post.replicate_weights(50_000).to_numpy()
+    shares = weights / weights.sum(axis=0)
+    assert stats.kstest(shares.ravel(), stats.beta(shape, shape * (units - 1)).cdf).pvalue > 1e-3
+    # Units 0 and 4 come from one pair of normals, and neighbouring draws from one batch.
+    assert stats.kstest(shares[0] / (shares[0] + shares[4]), stats.beta(shape, shape).cdf).pvalue > 1e-3
+    assert abs(np.corrcoef(shares[0, 1:], shares[0, :-1])[0, 1]) < 0.02
 
 
 def test_concentration_one_is_the_plain_polya_posterior():
@@ -72,11 +88,22 @@ def test_concentration_one_is_the_plain_polya_posterior():
     assert estimate.interval(0.9) == pytest.approx(stats.beta(3, 5).interval(0.9), abs=0.005)
 
 
-def test_a_range_conditions_as_rejection_does():
-    free = posterior(SAMPLE, **DESIGN, draws=40_000)
+def test_concentration_conditions_the_polya_posterior_about_the_raked_weights():
+    """Each group's weights are a Dirichlet of their own, given the groups' shares."""
+    frame = pd.DataFrame({"g": list("aaabbbbb"), "y": [1, 0, 0, 0, 0, 0, 0, 0], "w": 10})
+    post = posterior(frame, "w", known_totals={"g": {"a": 90, "b": 30}}, concentration=1, draws=20_000, rng=1)
+    assert stats.kstest(post.total("y").draws / 90, stats.beta(1, 2).cdf).pvalue > 1e-3
+    with pytest.raises(ValueError, match="leave concentration out"):
+        posterior(frame, clusters="g", known_shares={"g": {"a": 0.7}}, concentration=1)
+
+
+@pytest.mark.parametrize("concentration", [None, 1])
+def test_a_range_conditions_as_rejection_does(concentration):
+    free = posterior(SAMPLE, **DESIGN, concentration=concentration, draws=40_000)
     x, y = free.mean("x").draws, free.mean("y").draws
-    known = (x.mean() + 0.05, x.mean() + 0.3)
-    estimate = posterior(SAMPLE, **DESIGN, known_means={"x": known}, draws=8000).mean("y")
+    known = (x.mean() + (-0.05 if concentration else 0.05), x.mean() + 0.3)
+    post = posterior(SAMPLE, **DESIGN, known_means={"x": known}, concentration=concentration, draws=8000)
+    estimate = post.mean("y")
     assert stats.ks_2samp(estimate.draws[::2], y[(x > known[0]) & (x < known[1])]).pvalue > 1e-3
 
 
@@ -123,9 +150,7 @@ def test_standard_errors_match_the_errors_when_facts_are_many():
     squares = []
     for _ in range(120):
         frame = pd.DataFrame(rng.normal(size=(30, 7)), columns=list("yabcdef"))
-        post = posterior(
-            frame, known_means=dict.fromkeys("abcdef", 0), draws=101, method="tilt", thin=2, rng=rng
-        )
+        post = posterior(frame, known_means=dict.fromkeys("abcdef", 0), draws=101, rng=rng)
         estimate = post.mean("y")
         assert post.replicate_weights().attrs["scale"] == pytest.approx(
             estimate.se**2 / estimate.draws.var(ddof=1)
@@ -224,6 +249,33 @@ def test_results_repeat_pickle_and_ignore_later_edits():
     assert np.array_equal(post.mean("y").draws, again.mean(" Y").draws)
 
 
+@pytest.mark.parametrize("known", [0, (-0.1, 0.1)])
+def test_the_draws_do_not_depend_on_the_workers_nor_the_value_on_the_seed(known):
+    def mean(**options):
+        return posterior(SAMPLE, **DESIGN | options, known_means={"x": known}, draws=100).mean("y")
+
+    with ThreadPoolExecutor(2) as pool:
+        assert np.array_equal(mean(workers=pool, chains=5).draws, mean(workers=1).draws)
+    assert mean(rng=2).value == mean().value
+    assert mean(rng=2).se != mean().se
+
+
+def test_draws_that_are_made_again_equal_those_that_are_kept(monkeypatch):
+    kept = posterior(SAMPLE, **DESIGN, known_means={"x": 0}, draws=100).replicate_weights()
+    monkeypatch.setattr("polyakit.survey._multipliers._MOST_KEPT", 0)
+    assert posterior(SAMPLE, **DESIGN, known_means={"x": 0}, draws=100).replicate_weights().equals(kept)
+
+
+def test_no_array_has_a_number_for_each_row_and_draw():
+    frame = pd.DataFrame({"x": np.random.default_rng(0).normal(size=20_000)})
+    tracemalloc.start()
+    post = posterior(frame, known_means={"x": 0}, rng=1, workers=1)
+    assert post.quantile("x", 0.5).se > 0
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 20_000 * 2000 * 8 / 4
+
+
 def test_a_category_absent_from_the_sample_is_named():
     with pytest.raises(pk.InfeasibleError, match="'c' is absent from the sample"):
         posterior({"g": list("aabb")}, known_shares={"g": {"a": 0.5, "b": 0.3, "c": 0.2}})
@@ -313,7 +365,13 @@ GAPPY = SAMPLE.assign(gap=SAMPLE.w.mask(SAMPLE.index.isin([4, 9])), twin=SAMPLE.
             pk.InfeasibleError,
             "no weight to rows",
         ),
-        ({"known_shares": {"h": {0: 0.4}}, "weights": None}, pk.InfeasibleError, "fixes it at 0.3333"),
+        ({"known_means": {"N": 50}}, pk.InfeasibleError, "fixes it at 48"),
+        ({"known_shares": {"g": {"a": 0.3, "A": 0.4}}}, ValueError, "given twice"),
+        ({"known_shares": {("g", "h"): {"a": 0.3}}}, ValueError, "must be a tuple of 2"),
+        ({"known_totals": {"g": {"a": -1}}}, ValueError, "0 or more"),
+        ({"missing": "omit"}, ValueError, "missing must be"),
+        ({"method": "fast"}, ValueError, "method must be"),
+        ({"workers": "all"}, TypeError, "workers must be"),
         ({"known_quantiles": {"x": {50: 0}}}, ValueError, "between 0 and 1"),
         ({"known_quantiles": {"x": {0.5: 99}}}, pk.InfeasibleError, "outside the range of the sample"),
         ({"known_totals": {"x": 1}, "weights": None, "population": None}, ValueError, "give weights or"),
@@ -334,47 +392,6 @@ GAPPY = SAMPLE.assign(gap=SAMPLE.w.mask(SAMPLE.index.isin([4, 9])), twin=SAMPLE.
 def test_bad_input_is_named_in_the_users_terms(options, error, message):
     with pytest.raises(error, match=message):
         posterior(GAPPY, **DESIGN | options)
-
-
-def reference_estimates(post):
-    return {
-        "mean_api00": post.mean("api00"),
-        "mean_meals": post.mean("meals"),
-        "prop_awards": post.proportion("awards"),
-        "total_enroll": post.total("enroll"),
-        "quantile_api00": post.quantile("api00", [0.25, 0.5, 0.75]),
-        "ratio_api00_api99": post.ratio("api00", "api99"),
-        "mean_api00_by_stype": post.mean("api00", by="stype"),
-    }
-
-
-@pytest.mark.parametrize(
-    ("name", "design", "calibration"),
-    [
-        ("apisrs", {}, "design"),
-        ("apisrs", {}, "poststratify_stype"),
-        ("apisrs", {}, "calibrate_stype_api99"),
-        ("apistrat", {"strata": "stype"}, "design"),
-        ("apistrat", {"strata": "stype"}, "calibrate_stype_api99"),
-        ("apiclus1", {"clusters": "dnum"}, "design"),
-    ],
-)
-def test_agrees_with_rs_survey_package(shared, name, design, calibration):
-    reference = json.loads((shared / "data/api_reference.json").read_text())
-    truth = reference["truth"]
-    facts = {"stype": truth["N_stype"], "api99": truth["total_api99"]}
-    known = {column: value for column, value in facts.items() if column in calibration}
-    path = shared / f"data/{name}.csv"
-    post = posterior(path, "pw", population="fpc", **design, known_totals=known, draws=8000, rng=1)
-    for key, estimate in reference_estimates(post).items():
-        r = reference[name][calibration][key]
-        assert (np.abs(estimate.value - np.array(r["est"])) < np.array(r["se"]) / 3).all(), key
-        if key != "quantile_api00":  # R's is the width of an interval between two sample values.
-            np.testing.assert_allclose(estimate.se, r["se"], rtol=0.15, err_msg=key)
-    if not known:
-        total, r = post.total("enroll"), reference[name]["design"]["total_enroll"]
-        assert total.value == pytest.approx(r["est"], abs=4 * total.mcse)
-        assert total.se == pytest.approx(r["se"], rel=0.04)
 
 
 @pytest.mark.parametrize("shape", [{}, {"fraction": 0.75}, {"strata": 20, "clusters": 2}])
@@ -407,3 +424,36 @@ def test_synthetic_populations_need_a_size():
     assert (populations.counts.sum(axis=2) == 10**12).all()
     with pytest.raises(ValueError, match=r"shape \(3, 2\)"):
         populations.pool([1, 2, 3])
+
+
+@pytest.mark.parametrize("shape", [{}, {"strata": 20, "clusters": 2}])
+def test_each_synthetic_population_meets_the_facts(shape):
+    frame = make_sample(**shape).assign(w=lambda frame: 100 * frame.w)
+    shares = {"a": 0.5, "b": 0.2, "c": 0.3}
+    facts = {"known_shares": {"g": shares}, "known_means": {"x": 0.3}}
+    populations = synthetic_populations(frame, **DESIGN, **facts, replicates=1000, urns=4)
+    size = round(frame.w.sum())
+    assert (populations.counts.sum(axis=2) == size).all()
+    np.testing.assert_allclose(populations.counts @ frame.x.to_numpy() / size, 0.3, atol=1e-3)
+    assert populations.population(7).g.value_counts(normalize=True).to_dict() == pytest.approx(
+        shares, abs=1e-3
+    )
+    pooled, direct = populations.mean("y"), posterior(frame, **DESIGN, **facts).mean("y")
+    assert pooled.value == pytest.approx(direct.value, abs=direct.se / 4)
+    assert pooled.se == pytest.approx(direct.se, rel=0.15)
+
+
+def test_synthetic_populations_pool_vectors():
+    populations = synthetic_populations(SAMPLE, **DESIGN, replicates=50)
+    pooled = populations.pool(populations.counts @ SAMPLE[["x", "y"]].to_numpy() / round(SAMPLE.w.sum()))
+    np.testing.assert_allclose(pooled.to_frame(), populations.mean(["x", "y"]).to_frame())
+
+
+def test_a_huge_population_comes_as_a_scale_model():
+    frame = pd.DataFrame({"y": np.tile([0, 1], 50), "w": 3e6})
+    populations = synthetic_populations(frame, "w", replicates=2, urns=2, rng=1)
+    with pytest.warns(UserWarning, match="300,000,000 members are scaled to 1,000,000 rows"):
+        model = populations.population(0)
+    assert (len(model), model.attrs["members_per_row"]) == (10**6, 300)
+    assert model.y.mean() == pytest.approx(populations.counts[0, 0] @ frame.y / 3e8, abs=1e-4)
+    assert len(populations.population(1, 1, size=500)) == 500

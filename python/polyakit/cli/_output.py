@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
-_PICTURES = (".png", ".svg", ".pdf")
+PICTURES = (".png", ".svg", ".pdf")
 
 
 def _seed(text: str) -> int:
@@ -31,15 +31,19 @@ def add_common_options(parser: argparse.ArgumentParser, *, out: str) -> None:
     group.add_argument("--workers", type=int, metavar="N", help="threads (default: every core)")
     group.add_argument("--json", action="store_true", help="print JSON in place of the table")
     group.add_argument("--out", type=Path, metavar="FILE", help=out)
-    group.add_argument("--plot", type=Path, metavar="FILE", help=f"save a picture: {', '.join(_PICTURES)}")
+    group.add_argument("--plot", type=Path, metavar="FILE", help=f"save a picture: {', '.join(PICTURES)}")
 
 
 def check_files(options: argparse.Namespace, inputs: Iterable[Path], *, out: tuple[str, ...]) -> None:
     """Checks --out, which must end in one of `out`, and --plot before the work starts."""
     check_outputs([options.out, options.plot], inputs)
-    for flag, path, endings in [("--out", options.out, out), ("--plot", options.plot, _PICTURES)]:
-        if path and path.suffix.lower() not in endings:
-            raise ValueError(f"{flag} must end in {' or '.join(endings)}, not {path.name!r}")
+    check_ending("--out", options.out, out)
+    check_ending("--plot", options.plot, PICTURES)
+
+
+def check_ending(flag: str, path: Path | None, endings: tuple[str, ...]) -> None:
+    if path and path.suffix.lower() not in endings:
+        raise ValueError(f"{flag} must end in {' or '.join(endings)}, not {path.name!r}")
 
 
 def save_plot(figure: Figure, path: Path) -> None:

@@ -1,4 +1,4 @@
-"""Survey estimates from a table, on the constrained Polya posterior."""
+"""Survey estimates from a table, its design, and what is known of the population."""
 
 from ._estimate import Estimate, Estimates
 from ._example import example_voters

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Hashable, Sequence
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,14 +15,19 @@ from .._names import listing, matches
 from .._tables import categories, find_column, name_rows, numbers, read_table
 
 Rows: TypeAlias = NDArray[np.intp]
+Mask: TypeAlias = NDArray[np.bool_]
+Missing: TypeAlias = Literal["error", "drop"]
 
 
-def as_frame(table: Any) -> pd.DataFrame:
-    """A frame of our own, which later changes to the user's do not reach."""
+def as_frame(table: Any, named: Sequence[tuple[Hashable, str]]) -> pd.DataFrame:
+    """A frame of our own, which later changes to the user's do not reach. `named` is `read_table`'s."""
     if isinstance(table, str | os.PathLike):
-        return read_table(table)
+        return read_table(table, named)
+    copies_on_write = isinstance(table, pd.DataFrame) and not pd.__version__.startswith("2.")
     try:
-        frame = pd.DataFrame(table.to_pandas() if hasattr(table, "to_pandas") else table, copy=True)
+        frame = pd.DataFrame(
+            table.to_pandas() if hasattr(table, "to_pandas") else table, copy=not copies_on_write
+        )
     except (TypeError, ValueError) as error:
         raise type(error)(f"frame must be a table, or convert to a DataFrame: {error}") from None
     if frame.empty:
@@ -30,13 +35,18 @@ def as_frame(table: Any) -> pd.DataFrame:
     return frame
 
 
-def refuse_rows(frame: pd.DataFrame, wrong: NDArray[np.bool_], complaint: str, advice: str = "") -> None:
+def refuse_rows(frame: pd.DataFrame, wrong: Mask, complaint: str, advice: str = "") -> None:
     if wrong.any():
         raise ValueError(f"{complaint} in {name_rows(frame, wrong)}{advice}")
 
 
-def refuse_missing(frame: pd.DataFrame, name: Hashable, missing: NDArray[np.bool_], advice: str = "") -> None:
+def refuse_missing(frame: pd.DataFrame, name: Hashable, missing: Mask, advice: str = "") -> None:
     refuse_rows(frame, missing, f"column {name!r} is missing (empty or NA)", advice)
+
+
+def check_missing(missing: Missing) -> None:
+    if not isinstance(missing, str) or missing not in ("error", "drop"):
+        raise ValueError(f"missing must be 'error' or 'drop', not {missing!r}")
 
 
 def measurements(frame: pd.DataFrame, name: Hashable) -> Floats:

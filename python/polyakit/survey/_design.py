@@ -13,7 +13,7 @@ import pandas as pd
 
 from .._arguments import Floats, floats
 from .._names import listing
-from ._columns import Rows, as_frame, complete_categories, complete_numbers, find_category, refuse_rows
+from ._columns import Rows, complete_categories, complete_numbers, find_category, refuse_rows
 
 Lonely: TypeAlias = Literal["error", "certainty", "collapse"]
 Population: TypeAlias = float | Hashable | Mapping[Any, float] | None
@@ -23,53 +23,39 @@ Population: TypeAlias = float | Hashable | Mapping[Any, float] | None
 class Design:
     """A unit is a cluster, or a row where there are no clusters. Units are numbered stratum by stratum.
 
-    Strata that were taken whole add no variance, so they and their units are left out of the numbering.
+    They count from 1. Strata that were taken whole add no variance, so all their rows are unit 0.
     """
 
     frame: pd.DataFrame
     weights: Floats
     unit: Rows
-    """Each row's unit, or -1 in a stratum that was taken whole."""
     sizes: Rows
     """The units sampled in each stratum."""
     fractions: Floats
     """The share of each stratum's units that was sampled, or 0 where that is unknown."""
     has_scale: bool
     """Whether the weights say how large the population is."""
+    members: float | None
+    """The number of the population's members, where `population` counts them and not their clusters."""
 
     @cached_property
     def units(self) -> int:
         return int(self.sizes.sum())
 
     @cached_property
-    def starts(self) -> Rows:
-        return self.sizes.cumsum() - self.sizes
+    def unit_fractions(self) -> Floats:
+        return np.append(1.0, np.repeat(self.fractions, self.sizes))
 
-    @property
-    def freedom(self) -> int:
-        return self.units - self.sizes.size
+    @cached_property
+    def unit_strata(self) -> Rows:
+        return np.append(-1, np.repeat(np.arange(self.sizes.size), self.sizes))
 
-    def totals(self, values: Floats | float, rows: Rows | slice = slice(None)) -> tuple[Floats, float]:
-        """The weighted total of `values` in each unit, and in the strata that were taken whole."""
-        sums = np.bincount(self.unit[rows] + 1, self.weights[rows] * values, self.units + 1)
-        return sums[1:].astype(np.float64, copy=False), float(sums[0])
-
-    def deviations(self, totals: Floats) -> Floats:
-        """Units' totals less their stratum's mean."""
-        return totals - np.repeat(np.add.reduceat(totals, self.starts) / self.sizes, self.sizes)
-
-    def variance(self, totals: Floats) -> float:
-        """The textbook variance of the sum of units' totals."""
-        squares = np.add.reduceat(self.deviations(totals) ** 2, self.starts)
-        return float(squares @ ((1 - self.fractions) * self.sizes / (self.sizes - 1)))
-
-    def require_scale(self) -> None:
-        if not self.has_scale:
-            raise ValueError("a total depends on the size of the population: give weights or population")
+    def unit_totals(self, weights: Floats) -> Floats:
+        return np.bincount(self.unit, weights, 1 + self.units).astype(np.float64, copy=False)
 
 
 def read_design(
-    table: Any,
+    frame: pd.DataFrame,
     weights: Hashable,
     strata: Hashable,
     clusters: Hashable,
@@ -78,7 +64,6 @@ def read_design(
 ) -> Design:
     if not isinstance(lonely, str) or lonely not in ("error", "certainty", "collapse"):
         raise ValueError(f"lonely must be 'error', 'certainty' or 'collapse', not {lonely!r}")
-    frame = as_frame(table)
     rows = len(frame)
     stratum, names = (
         (np.zeros(rows, np.intp), [None]) if strata is None else complete_categories(frame, strata)
@@ -94,18 +79,19 @@ def read_design(
             f"it must count the {'rows' if clusters is None else 'clusters'} of the whole population"
         )
     has_counts = bool(np.isfinite(counts).all())
-    design_weights = _read_weights(frame, weights, (counts / sizes)[stratum] if has_counts else None)
+    implied = (counts / sizes)[stratum] if has_counts else np.ones(rows)
+    design_weights = implied if weights is None else _read_weights(frame, weights)
 
     merged = _merge_strata(sizes, counts, names, lonely)
     unit_stratum = merged[stratum[first_rows]]
     order = np.argsort(unit_stratum, kind="stable")[(unit_stratum < 0).sum() :]
-    renumbered = np.full(first_rows.size, -1)
-    renumbered[order] = np.arange(order.size)
+    renumbered = np.zeros(first_rows.size, np.intp)
+    renumbered[order] = 1 + np.arange(order.size)
     sizes = np.bincount(unit_stratum[order])
     fractions = sizes / np.bincount(merged[merged >= 0], counts[merged >= 0])
-    return Design(
-        frame, design_weights, renumbered[unit], sizes, fractions, weights is not None or has_counts
-    )
+    has_scale = weights is not None or has_counts
+    members = float(counts.sum()) if has_counts and first_rows.size == rows else None
+    return Design(frame, design_weights, renumbered[unit], sizes, fractions, has_scale, members)
 
 
 def _name_strata(names: list[Any]) -> str:
@@ -142,15 +128,12 @@ def _population_key(name: Any, keys: list[Any]) -> Any:
     return keys[position]
 
 
-def _read_weights(frame: pd.DataFrame, name: Hashable, implied: Floats | None) -> Floats:
-    if name is None:
-        return np.ones(len(frame)) if implied is None else implied
+def _read_weights(frame: pd.DataFrame, name: Hashable) -> Floats:
     weights = complete_numbers(frame, name)
     refuse_rows(frame, weights < 0, f"the weight {name!r} is negative")
     if not weights.any():
         raise ValueError(f"the weights {name!r} are all zero")
-    # Weights that were only rounded would contradict exact facts about the strata.
-    return implied if implied is not None and np.allclose(weights, implied, rtol=1e-3, atol=0) else weights
+    return weights
 
 
 def _merge_strata(sizes: Rows, counts: Floats, names: list[Any], lonely: Lonely) -> Rows:

@@ -3,22 +3,31 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Iterator, Mapping
-from functools import cached_property
-from typing import Any
+from collections.abc import Hashable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
 import pandas as pd
 
-from .._arguments import Floats, Seed, floats, require_memory, whole_number
+from .._arguments import Floats, Seed, floats, require_memory, seed_from, whole_number
 from .._dirichlet import Method
-from ._columns import Rows
-from ._design import Design, Lonely, Population, read_design
-from ._estimate import Estimate
-from ._facts import Fact, Known, read_facts
-from ._model import build_model
-from ._small_sample import SmallSample
+from .._names import listing
+from ._balance import Balance
+from ._calibration import Calibration, calibrate
+from ._columns import Missing, as_frame
+from ._design import Lonely, Population, read_design
+from ._draws import Workers
+from ._facts import Known, KnownFacts
+from ._polya import from_polya
+from ._replicates import ReplicateScale, shrinkage
+from ._simulation import Simulation, from_design, from_replicates
+from ._spread import ReplicateSpread
 from ._statistics import Statistics
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_EXPORTED_DRAWS = 500
 
 
 def posterior(
@@ -33,6 +42,9 @@ def posterior(
     known_shares: Mapping[Any, Mapping[Any, Known]] | None = None,
     known_quantiles: Mapping[Any, Mapping[float, Known]] | None = None,
     weight_bounds: tuple[float | None, float | None] | None = None,
+    missing: Missing = "error",
+    replicates: Iterable[Hashable] | None = None,
+    replicate_scale: ReplicateScale = None,
     lonely: Lonely = "error",
     concentration: float | None = None,
     draws: int = 2000,
@@ -58,19 +70,27 @@ def posterior(
     known_means, known_totals, known_shares, known_quantiles : mappings from column, optional
         ``{"age": 47}``; ``{"income": 3e9}`` or ``{"sex": {"f": 520}}``; ``{"sex": {"f": 0.52}}``;
         ``{"age": {0.5: 44}}``. Any value may be a ``(low, high)`` pair, in which None is an open end.
+        Shares and counts may cross columns: ``{("age", "sex"): {("young", "f"): 0.2}}``.
     weight_bounds : (low, high), optional
-        Bounds on each weight, as multiples of its design weight.
+        Bounds on each raked weight, as multiples of its design weight.
+    missing : "error" or "drop"
+        With "drop", a fact holds among the rows that have a value for it.
+    replicates : list of columns, optional
+        The file's replicate weights, which then take the place of strata, clusters and random draws.
+    replicate_scale : number, one for each replicate, or "acs", "jackknife", "brr" or "bootstrap"
+        The variance is the sum of this times each replicate's squared distance from the estimate.
     lonely : "error", "certainty" or "collapse"
         What to do with a stratum that has one sampled unit.
     concentration : float, optional
-        One Dirichlet parameter for every unit, in place of those that match the design's variance.
-        1 gives the plain constrained Polya posterior, with no correction of any kind.
+        Gives the exact constrained Polya posterior about the raked weights, with this Dirichlet parameter
+        for every unit and no correction of any kind. 1 is the plain one.
     draws : int
-        The number of populations, over all chains. Each takes 8 bytes a unit.
+        The number of populations, over all chains.
     chains : int, optional
-        It must divide `draws`. By default 4, or else 2 or 1.
+        It must divide `draws`. By default 4, or else 2 or 1. An executor gets a task for each.
     method, thin, rng, workers, progress
-        As for `ConstrainedDirichlet.sample`.
+        As for `ConstrainedDirichlet.sample`. Without `concentration` the draws are independent, and
+        `method` and `thin` have no effect.
 
     Raises
     ------
@@ -86,134 +106,105 @@ def posterior(
         if given.ndim or not 0 < given < np.inf:
             raise ValueError(f"concentration must be a positive number, not {concentration!r}")
         concentration = float(given)
-    design = read_design(frame, weights, strata, clusters, population, lonely)
-    facts = read_facts(design, known_means, known_totals, known_shares, known_quantiles)
-    require_memory((draws, max(design.units, 1)), "the draws of the weights")
-    if design.units == 0:
-        return Posterior(design, np.ones((1, draws, 1)), 1.0, None, [])
-    model = build_model(design, facts, weight_bounds, concentration)
-    run = model.dirichlet.sample(
-        draws // chains, chains=chains, method=method, thin=thin, rng=rng, workers=workers, progress=progress
+    if not isinstance(method, str) or method not in get_args(Method):
+        raise ValueError(f"method must be one of {listing(get_args(Method))}, not {method!r}")
+    thin = None if thin is None else whole_number(thin, "thin", least=1)
+    _check_replicates(
+        replicates,
+        replicate_scale,
+        weights,
+        strata=strata,
+        clusters=clusters,
+        population=population,
+        concentration=concentration,
     )
-    return Posterior(design, run.draws, model.stretch, None if concentration else model.freedom, facts)
+    require_memory((4, draws), "the draws")
+    team, known = (
+        Workers.read(workers, chains, progress),
+        KnownFacts(known_means, known_totals, known_shares, known_quantiles),
+    )
+    design = read_design(
+        as_frame(frame, known.named_like_missing()), weights, strata, clusters, population, lonely
+    )
+    calibration = calibrate(design, known, weight_bounds, missing)
+    if concentration:
+        options = {"method": method, "thin": thin, "rng": rng, "workers": workers, "progress": progress}
+        return Posterior(
+            calibration, *from_polya(calibration, concentration, draws, chains, team.threads, **options)
+        )
+    if replicates is None:
+        simulation = from_design(calibration, draws, seed_from(rng), team).simulation
+    else:
+        simulation = from_replicates(
+            calibration, replicates, replicate_scale, seed_from(rng), team
+        ).simulation
+    return Posterior(calibration, simulation, simulation.draws.weights)
 
 
-def _exact_mean(draws: Floats) -> float:
-    """The mean, with no rounding where the draws are constant."""
-    return float(draws[0] + (draws - draws[0]).mean())
+def _check_replicates(replicates: Any, scale: Any, weights: Hashable, **others: Any) -> None:
+    if replicates is None and scale is not None:
+        raise ValueError("replicate_scale needs replicates")
+    if replicates is not None and weights is None:
+        raise ValueError("replicates need weights, the column that they are replicates of")
+    if replicates is not None and (given := [name for name, value in others.items() if value is not None]):
+        raise ValueError(f"replicates give the variance by themselves: leave out {' and '.join(given)}")
 
 
 class Posterior(Statistics):
     """Simulated populations, each a set of weights on the sample's rows. `posterior` makes one.
 
-    Each estimating method takes `by`, a column or list of columns whose categories are domains, and
-    `missing`: "error", or "drop" to estimate for the part of the population that has a value.
+    In each estimating method, a column may be a list of them. `by` is a column or list of columns whose
+    categories are domains. `missing` is "error", or "drop" to estimate for the part of the population that
+    has a value.
     """
 
-    def __init__(
-        self, design: Design, draws: Floats, stretch: float, freedom: float | None, facts: list[Fact]
-    ) -> None:
-        self._chains, length, variables = draws.shape
-        super().__init__(design, facts, self._chains * length)
-        self._shares_of_units = draws.reshape(-1, variables)
-        self._stretch, self._freedom = stretch, freedom
+    def __init__(self, calibration: Calibration, simulation: Simulation, weights: Floats) -> None:
+        super().__init__(calibration, simulation)
+        self._weights, self._balance = weights, Balance.of(calibration, weights)
 
     def __repr__(self) -> str:
-        design = self._design
+        design, count = self._design, self._simulation.draws.count
+        drawn = f"{design.units} sampled units in {design.sizes.size} strata, {count} draws"
+        if isinstance(self._simulation.spread, ReplicateSpread):
+            drawn = f"{count} replicates"
         return (
-            f"<survey posterior: {len(design.frame)} rows, {design.units} sampled units in "
-            f"{design.sizes.size} strata, {len(self._facts)} known facts, {self._draws} draws>"
+            f"<survey posterior: {len(design.frame)} rows, {len(self._balance.table)} known facts, {drawn}>"
         )
 
     @property
     def weights(self) -> pd.Series[float]:
-        """Each row's posterior mean weight. They are positive, and meet every known fact."""
-        weights = self._mean_weights if self._facts else self._design.weights
-        return pd.Series(weights, index=self._design.frame.index, name="weight", copy=True)
+        """The raked weights, which meet every known fact. With `concentration`, their posterior mean."""
+        return pd.Series(self._weights, index=self._design.frame.index, name="weight", copy=True)
+
+    @property
+    def facts(self) -> pd.DataFrame:
+        """A row for each known fact: its value as `given`, as `used`, and in the sample `before` raking."""
+        return self._balance.table.copy()
+
+    def plot(self) -> Figure:
+        """How far the sample is from each fact before and after raking, and the spread of the weights."""
+        return self._balance.plot(self._design.weights, self._weights)
 
     def replicate_weights(self, count: int | None = None) -> pd.DataFrame:
         """Bootstrap-like weights for other software: a column for each of `count` draws, by default 500.
 
-        A statistic's variance over the columns, times `attrs["scale"]`, is its squared standard error.
-        The scale is 1 without known facts, and near 1 unless they are many for the sample's size.
-        With strata of under five units, or with `weight_bounds`, some weights are negative.
+        They meet every known fact, and are positive wherever `weights` is. A statistic's variance over the
+        columns, times `attrs["scale"]`, is its squared standard error. A file's own replicates all come out.
         """
-        count = (
-            min(500, self._draws)
-            if count is None
-            else whole_number(count, "count", least=1, most=self._draws)
-        )
-        frame = self._design.frame
+        draws, spread, frame = self._simulation.draws, self._simulation.spread, self._design.frame
+        least = draws.count if isinstance(spread, ReplicateSpread) else 1
+        count = max(least, min(_EXPORTED_DRAWS, draws.count)) if count is None else count
+        count = whole_number(count, "count", least=least, most=draws.count)
         require_memory((2, count, len(frame)), "the replicate weights")
-        weights = self._weights(slice(count), np.arange(len(frame)))
-        if self._stretch > 1:
-            weights *= self._stretch
-            weights -= (self._stretch - 1) * self._mean_weights
+        weights = np.concatenate([*draws.blocks(np.arange(len(frame)), count)])
+        scale = self._simulation.factor() * float(np.max(spread.stretch)) ** 2
+        if isinstance(spread, ReplicateSpread):  # Moves them toward the weights, to one scale and off zero.
+            live = draws.weights > 0
+            kept = shrinkage((weights[:, live] / draws.weights[live]).min())
+            parts = kept * np.reshape(spread.stretch, (-1, 1)) / np.max(spread.stretch)
+            weights = draws.weights + parts * (weights - draws.weights)
+            scale *= (count - 1) / count / kept**2
         names = [f"replicate_{number}" for number in range(1, count + 1)]
         table = pd.DataFrame(weights.T, index=frame.index, columns=names, copy=False)
-        table.attrs["scale"] = self._correction(np.arange(len(frame)))[0]
+        table.attrs["scale"] = scale
         return table
-
-    @cached_property
-    def _mean_shares(self) -> Floats:
-        means: Floats = self._shares_of_units.mean(axis=0)
-        return means
-
-    @cached_property
-    def _mean_weights(self) -> Floats:
-        return self._to_weights(self._mean_shares, np.arange(len(self._design.frame)))
-
-    def _weights(self, draws: slice, rows: Rows) -> Floats:
-        return self._to_weights(self._shares_of_units[draws], rows)
-
-    def _to_weights(self, shares: Floats, rows: Rows) -> Floats:
-        unit, design_weights = self._design.unit[rows], self._design.weights[rows]
-        weights = shares.take(unit, axis=-1)
-        weights *= design_weights * shares.shape[-1]
-        weights[..., unit < 0] = design_weights[unit < 0]
-        return weights
-
-    def _sums(self, values: Floats, rows: Rows) -> Floats:
-        totals, fixed = self._design.totals(values, rows)
-        shares, used = self._shares_of_units, np.flatnonzero(totals)
-        sums = (
-            shares[:, used] @ totals[used]
-            if 32 * used.size < totals.size
-            else shares[:, : totals.size] @ totals
-        )
-        return fixed + shares.shape[1] * sums
-
-    def _shares(self, rows: Rows) -> Iterator[Floats]:
-        """Stretching a quantile's few distinct draws would be crude, so its distribution function is."""
-        if self._stretch == 1:
-            return super()._shares(rows)
-        mean = self._mean_weights[rows].cumsum()
-        mean /= mean[-1]
-        return (mean + self._stretch * (shares - mean) for shares in super()._shares(rows))
-
-    def _quantile_estimate(self, name: str, draws: Floats, rows: Rows) -> Estimate:
-        return self._about(float(np.quantile(draws, 0.5, method="inverted_cdf")), name, draws, rows)
-
-    def _estimate(self, name: str, draws: Floats, rows: Rows) -> Estimate:
-        value = _exact_mean(draws)
-        return self._about(value, name, value + self._stretch * (draws - value), rows)
-
-    def _about(self, value: float, name: str, draws: Floats, rows: Rows) -> Estimate:
-        factor, df = self._correction(rows)
-        se = math.hypot(*(draws - _exact_mean(draws))) * math.sqrt(factor / (draws.size - 1))
-        return Estimate(name, value, se, draws, df, math.sqrt(factor), self._chains)
-
-    def _correction(self, rows: Rows) -> tuple[float, float]:
-        return self._small_sample.correction(rows) if self._small_sample else (1.0, np.inf)
-
-    @cached_property
-    def _small_sample(self) -> SmallSample | None:
-        if self._freedom is None:
-            return None
-        if not self._facts:
-            return SmallSample.of_design(self._design)
-        shares, count = self._shares_of_units[:, : self._design.units], self._shares_of_units.shape[1]
-        means = count * self._mean_shares[: self._design.units]
-        squares = count**2 * np.einsum("ij,ij->j", shares, shares) / self._draws
-        variances = (squares - means**2) * self._stretch**2 * self._draws / (self._draws - 1)
-        return SmallSample.of_draws(self._design, means, variances, self._freedom)
