@@ -66,7 +66,7 @@ outputs:
         - matplotlib-base
         - tqdm
         - python-duckdb >=1.2
-        - formulaic >=1.1
+        - formulaic >=1.2
     test:
       imports:
         - polyakit

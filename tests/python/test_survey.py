@@ -262,7 +262,7 @@ def test_the_draws_do_not_depend_on_the_workers_nor_the_value_on_the_seed(known)
 
 def test_draws_that_are_made_again_equal_those_that_are_kept(monkeypatch):
     kept = posterior(SAMPLE, **DESIGN, known_means={"x": 0}, draws=100).replicate_weights()
-    monkeypatch.setattr("polyakit.survey._multipliers._MOST_KEPT", 0)
+    monkeypatch.setattr("polyakit.survey._multipliers._MOST_KEPT", 36 * 40)
     assert posterior(SAMPLE, **DESIGN, known_means={"x": 0}, draws=100).replicate_weights().equals(kept)
 
 

@@ -69,8 +69,8 @@ class Domains:
         return Estimates(name, padded, [*self._by, *key_names][:depth])
 
 
-def as_list(columns: Columns) -> list[Hashable]:
-    return list(columns) if is_list(columns) else [columns]  # type: ignore[arg-type, list-item]
+def as_list(columns: Any) -> list[Hashable]:
+    return list(columns) if is_list(columns) else [columns]
 
 
 def is_list(columns: Columns) -> bool:

@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from numbers import Real
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 import pandas as pd
@@ -169,7 +169,7 @@ def _combine(left: Estimate | float, symbol: str, right: Estimate | float) -> Es
     """Works draw by draw, and so counts the covariance."""
     operation, sides = _OPERATIONS[symbol], (left, right)
     if not all(isinstance(side, Estimate | Real) for side in sides):
-        return NotImplemented  # type: ignore[no-any-return]
+        return cast(Estimate, NotImplemented)
     estimates = [side for side in sides if isinstance(side, Estimate)]
     first = estimates[0]
     if first._spread.origin != estimates[-1]._spread.origin:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from .._core import survey as native
 
 _LEAST_SHAPE = 0.55  # Below about 1/2, a Dirichlet's draws pile up where some unit has no weight.
-_MOST_KEPT = 2**26  # Gamma variates of 4 bytes. More are made again for each estimate.
+_MOST_KEPT = 2**24  # Gamma variates of 4 bytes. The rest are made again for each estimate.
 
 
 @dataclass(frozen=True)
@@ -39,8 +39,8 @@ class Dirichlets:
         return cls(sizes, (tightening * precision - 1) / sizes, tightening, count, seed)
 
     def native(self, threads: int, *, is_reused: bool) -> native.Multipliers:
-        is_kept = is_reused and self.count * self.sizes.sum() <= _MOST_KEPT
-        batches = -(-self.count // core.survey.batch_size) if is_kept else 0
+        batch, units = core.survey.batch_size, max(int(self.sizes.sum()), 1)
+        batches = min(-(-self.count // batch), _MOST_KEPT // (units * batch)) if is_reused else 0
         return core.survey.Multipliers.dirichlet(
             self.sizes.tolist(), self.shapes, self.seed, batches, threads
         )
