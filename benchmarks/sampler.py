@@ -152,7 +152,7 @@ def compiled_calls(posterior: pk.ConstrainedDirichlet) -> None:
     none, out = np.empty((0, len(posterior.alpha))), np.empty((4000, len(posterior.alpha)))
     posterior.polytope._constraints.to_native().reduce()
     sampler = core.sample.Target(posterior.alpha, *posterior.polytope._reduced).warm_up(
-        0, 0, none, seed_from(0), 1
+        "auto", 0, none, seed_from(0), 1
     )
     chains = sampler.start(seed_from(0), 0, 4, none, sampler.tuning()["burn_in"], 1)
     sampler.run(chains, none, 1, out, 0, 1000, 1, int)

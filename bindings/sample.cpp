@@ -14,10 +14,6 @@ using Outmat = Eigen::Ref<const RowMatrix>;
 /// A chain between calls: x, the kernel's memory, the counters, the engine, and p.
 using Snapshot = std::tuple<Vector, Vector, Words, Words, Vector>;
 
-/// In the order of KernelKind. Saved runs hold these names.
-constexpr std::array<std::string_view, 7> kernel_names{"point", "tilt",     "circuits", "tableau",
-                                                       "pivot", "billiard", "isotropic"};
-
 /// Every field but the kernel, under the name that saved runs give it.
 template <class Visit>
 void for_each_number(Tuning& tuning, Visit visit) {
@@ -51,15 +47,15 @@ ConstrainedDirichlet make_target(const VectorView& alpha, Index size, const py::
   return {alpha, region, python_signals()};
 }
 
-Sampler warm_up(const ConstrainedDirichlet& target, int method, Index thin, const Outmat& outmat,
-                std::uint64_t seed, Index threads) {
+Sampler warm_up(const ConstrainedDirichlet& target, const std::string& method, Index thin,
+                const Outmat& outmat, std::uint64_t seed, Index threads) {
   Engine rng(seed, UINT64_MAX);
-  return target.warm_up(rng, {Method(method), thin, threads, python_signals()}, outmat);
+  return target.warm_up(rng, {detail::method_named(method), thin, threads, python_signals()}, outmat);
 }
 
 py::dict plain_tuning(const Sampler& sampler) {
   Tuning tuning = sampler.tuning();
-  py::dict fields(py::arg("kernel") = kernel_names.at(std::size_t(tuning.kernel)));
+  py::dict fields(py::arg("kernel") = detail::type_of(tuning.kernel).name);
   for_each_number(tuning, [&](const char* name, auto value) { fields[name] = value; });
   return fields;
 }
@@ -67,10 +63,7 @@ py::dict plain_tuning(const Sampler& sampler) {
 /// A field that is absent keeps its default, so that a new field leaves older files readable.
 Sampler rebuild(const ConstrainedDirichlet& target, const py::dict& fields) {
   Tuning tuning;
-  const std::string kernel = py::str(fields["kernel"]);
-  const auto found = std::find(kernel_names.begin(), kernel_names.end(), kernel);
-  detail::require(found != kernel_names.end(), "there is no kernel named '", kernel, "'");
-  tuning.kernel = KernelKind(found - kernel_names.begin());
+  tuning.kernel = detail::kernel_named(std::string(py::str(fields["kernel"])));
   std::size_t known = 1;
   for_each_number(tuning, [&](const char* name, auto& value) {
     if (!fields.contains(name)) return;
@@ -107,7 +100,7 @@ bool fits(const Sampler& sampler, const Snapshot& stored) {
   Vector implied = x;
   entered.form().set_slacks(implied);
   const Vector& logs = entered.state().memory;
-  const bool keeps_logs = sampler.tuning().kernel == KernelKind::pivot && memory.size() == logs.size();
+  const bool keeps_logs = entered.kernel().keeps_logs() && memory.size() == logs.size();
   return thaw(sampler, stored).first.point() == point && are_close(implied.array(), x.array()) &&
          (!keeps_logs || are_close(logs.array().exp(), memory.array().exp()));
 }
@@ -155,18 +148,18 @@ std::vector<Snapshot> run(const Sampler& sampler, std::vector<Snapshot> snapshot
   return snapshots;
 }
 
-/// Replays single isotropic steps. A row holds p, the direction and the proposal, then six numbers.
+/// Replays single steps. A row holds p, the direction and the proposal, then six numbers.
 RowMatrix trace(const Sampler& sampler, const Snapshot& snapshot, Index steps) {
   auto [chain, rng] = thaw(sampler, snapshot);
-  const auto* walk = dynamic_cast<const detail::Isotropic*>(&chain.kernel());
   const Index size = chain.point().size();
   RowMatrix record = RowMatrix::Zero(steps, 3 * size + 6);
   const Interrupt interrupt = python_signals();
   for (auto row : record.rowwise()) {
     row.head(size) = row.segment(2 * size, size) = chain.point();
     chain.advance(rng, 1, interrupt);
-    if (!walk) continue;
-    const auto& [direction, proposal, low, high, position, test, log_ratio, is_accepted] = walk->last_step();
+    const detail::ChordStep* step = chain.kernel().last_step();
+    if (!step) continue;
+    const auto& [direction, proposal, low, high, position, test, log_ratio, is_accepted] = *step;
     for (Index i = 0; i < chain.form().weights(); ++i) {
       row[size + chain.form().origin[i]] = direction[i];
       row[2 * size + chain.form().origin[i]] = proposal[i];
@@ -181,9 +174,14 @@ RowMatrix trace(const Sampler& sampler, const Snapshot& snapshot, Index steps) {
 void bind_sample(py::module_ module) {
   const py::call_guard<py::gil_scoped_release> released;
   py::register_local_exception<MixingError>(module, "MixingError");
+  module.attr("methods") = std::vector(std::begin(detail::method_names), std::end(detail::method_names));
   module.def("check_alpha", detail::check_alpha);
   py::class_<Sampler>(module, "Sampler", py::module_local())
       .def("tuning", plain_tuning)
+      .def("method",
+           [](const Sampler& sampler) {
+             return detail::method_names[std::size_t(detail::type_of(sampler.tuning().kernel).method)];
+           })
       .def("thinned", &Sampler::thinned)
       .def("start", start, released)
       .def("adopt", adopt, released)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal, TypeAlias, get_args
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,8 +16,8 @@ from ._polytope import Polytope
 from ._run import Run, run_chains
 from ._workers import Workers, read_workers
 
-Method: TypeAlias = Literal["auto", "tilt", "hit_and_run", "billiard", "isotropic"]
-_METHODS = get_args(Method)
+METHODS = core.sample.methods
+Method: TypeAlias = str  # One of those.
 
 
 class MixingError(ValueError):
@@ -118,8 +118,8 @@ class ConstrainedDirichlet:
         MixingError
             If `thin` is not given and no kernel mixes well enough.
         """
-        if not isinstance(method, str) or method not in _METHODS:
-            raise ValueError(f"method must be one of {', '.join(map(repr, _METHODS))}, not {method!r}")
+        if not isinstance(method, str) or method not in METHODS:
+            raise ValueError(f"method must be one of {', '.join(map(repr, METHODS))}, not {method!r}")
         chains = whole_number(chains, "chains", least=1, most=10**6)
         require_memory((chains, 6, len(self.alpha)), "the states of the chains")
         outputs = Outputs.read(outmat, batch_length, len(self.alpha))
@@ -129,9 +129,8 @@ class ConstrainedDirichlet:
         seed = seed_from(rng)
 
         def begin() -> Run:
-            family = _METHODS.index(method)
             try:
-                sampler = self._target.warm_up(family, spacing, outputs.matrix, seed, team.threads)
+                sampler = self._target.warm_up(method, spacing, outputs.matrix, seed, team.threads)
             except core.sample.MixingError as error:
                 raise MixingError(*error.args) from None
             burn_in = sampler.tuning()["burn_in"]

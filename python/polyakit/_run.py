@@ -94,7 +94,7 @@ class Run:
     @property
     def method(self) -> str:
         """The `method` that the kernel belongs to."""
-        return self.kernel if self.kernel in ("tilt", "billiard", "isotropic") else "hit_and_run"
+        return self._sampler.method()
 
     @property
     def thin(self) -> int:

@@ -9,10 +9,41 @@
 
 namespace polyakit::detail {
 
+/// `Tuning::time` is the mean length of a flight, and `Tuning::step` the leapfrog step, or 0 for none.
 class Billiard : public Cloneable<Billiard> {
  public:
-  /// The table takes memory that is quadratic in the size.
-  static constexpr Index most_variables = 8000;
+  static std::string obstacle(const Target& target) {
+    constexpr Index most_variables = 8000;  // The table takes memory that is quadratic in the size.
+    if (target.form->size() <= most_variables) return "";
+    return message("the billiard kernel takes at most ", most_variables,
+                   " variables and inequalities, and this problem has ", target.form->size());
+  }
+
+  static bool is_trusted(const Target& target) { return !target.needs_logs && !target.leans_on_poles; }
+
+  static std::vector<Candidate> candidates(const Target& target) {
+    constexpr double greatest_wall_alpha = 3, least_force_alpha = 1.2;
+    const StandardForm& form = *target.form;
+    const double size = double(form.size()), least = std::min(form.alpha.minCoeff(), 1.0);
+    const double cost = (200 + size * (8 + 0.3 * double(form.dimension()))) / (least * least * least);
+    std::vector<Candidate> list;
+    Tuning tuning;
+    tuning.time = 4.2;
+    if (form.alpha.maxCoeff() < greatest_wall_alpha) list.push_back({tuning, cost});
+    tuning.time = 1.9;
+    tuning.step = 0.6;
+    if (form.alpha.maxCoeff() > least_force_alpha) list.push_back({tuning, 2 * cost});
+    return list;
+  }
+
+  static std::unique_ptr<Kernel> make(Workshop& workshop, const Tuning& tuning) {
+    constexpr double most_steps = 1e6;
+    const bool has_sound_step =
+        tuning.step == 0 || (tuning.step > 0 && tuning.time / tuning.step < most_steps);
+    if (!(tuning.time > 0 && has_sound_step)) return nullptr;
+    return std::make_unique<Billiard>(*workshop.target.form, workshop.shared<BilliardTable>(), tuning.time,
+                                      tuning.step);
+  }
 
   /// Alphas above 1 act as forces, unless `step` is zero.
   Billiard(const StandardForm& form, std::shared_ptr<const BilliardTable> table, double time, double step)
@@ -27,6 +58,15 @@ class Billiard : public Cloneable<Billiard> {
         noise_(table_->hull.cols()),
         force_(table_->power.size()),
         workspace_(form) {}
+
+  Review review(const Tuning& tuning, const PilotCounts& pilot) const override {
+    constexpr double least_acceptance = 0.62, step_shrinkage = 0.75, shortest_step = 0.003,
+                     cost_growth = 1.15;
+    if (step_ == 0 || pilot.acceptance() >= least_acceptance) return Review::go_on();
+    Tuning shorter = tuning;
+    shorter.step *= step_shrinkage;
+    return shorter.step > shortest_step ? Review::retune(shorter, cost_growth) : Review::give_up();
+  }
 
   /// Far out in the tails the force is too steep for the step, so a start there moves in.
   void enter(ChainState& state) override {
@@ -43,9 +83,9 @@ class Billiard : public Cloneable<Billiard> {
     const double time = time_ * (0.7 + 0.6 * uniform(rng));
     reflections_left_ = 1000 + 50 * size;
     const bool passes = step_ > 0 ? accept(rng, leapfrog(time)) : fly(time);
-    ++tried;
+    ++tests.tried;
     if (!passes) return;
-    ++accepted;
+    ++tests.accepted;
     position_ = position_.cwiseMax(lower_).cwiseMin(upper_);
     state.x = position_.head(size).cwiseProduct(spread());
   }

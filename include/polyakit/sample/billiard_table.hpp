@@ -5,14 +5,15 @@
 #include <polyakit/polytope.hpp>
 #include <polyakit/random/engine.hpp>
 #include <polyakit/random/variates.hpp>
-#include <polyakit/sample/centre.hpp>
+#include <polyakit/sample/target.hpp>
 
 namespace polyakit::detail {
 
 /// The billiard's constants, in coordinates x / spread, padded to whole vector registers.
 struct BilliardTable {
-  BilliardTable(const StandardForm& form, const Centre& middle, const Interrupt& interrupt)
-      : centre(middle), power(form.alpha.head(form.weights()).array() - 1) {
+  BilliardTable(const Target& target, const Interrupt& interrupt) : centre(*target.centre) {
+    const StandardForm& form = *target.form;
+    power = form.alpha.head(form.weights()).array() - 1;
     const Projector& projector = centre.projector;
     const Index size = form.size(), padded = (size + lane_count - 1) / lane_count * lane_count;
     lower = Vector::Constant(padded, -infinity);

@@ -1,7 +1,7 @@
 // One Markov chain: a kernel and its state.
 #pragma once
 
-#include <polyakit/sample/tuning.hpp>
+#include <polyakit/sample/kernel.hpp>
 
 namespace polyakit {
 

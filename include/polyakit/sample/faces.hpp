@@ -3,7 +3,7 @@
 // At order 0 the mass is infinite. At a small order, variables cancel each other far below rounding.
 #pragma once
 
-#include <polyakit/sample/pivot.hpp>
+#include <polyakit/sample/pivot_moves.hpp>
 #include <polyakit/sample/projector.hpp>
 
 namespace polyakit::detail {
@@ -85,17 +85,18 @@ inline WeakFace weakest_face(LogTableau& tableau) {
   return weakest;
 }
 
-/// Runs the pivot kernel, which drifts to the weakest face, and returns the weakest that it meets.
+/// Makes pivot moves, which drift to the weakest face, and returns the weakest that they meet.
 inline WeakFace scout_faces(const StandardForm& form, const Vector& start, const Interrupt& interrupt) {
-  Pivot kernel(form);
+  PivotMoves moves(form);
+  LogTableau& tableau = moves.tableau;
   Engine rng;
-  ChainState state{start, {}};
-  kernel.enter(state);
+  Vector logs = tableau.plain().logs_of(start), values;
   WeakFace weakest;
-  for (int sweep = 0; sweep < 300 && kernel.work < 3e8 && weakest.order > 0; ++sweep) {
+  for (int sweep = 0; sweep < 300 && tableau.work < 3e8 && weakest.order > 0; ++sweep) {
     poll(interrupt);
-    kernel.sweep(state, rng);
-    if (WeakFace face = weakest_face(kernel.tableau()); face.order < weakest.order) weakest = std::move(face);
+    tableau.logs = logs;
+    if (moves.sweep(values, rng)) logs = tableau.logs;
+    if (WeakFace face = weakest_face(tableau); face.order < weakest.order) weakest = std::move(face);
   }
   return weakest;
 }

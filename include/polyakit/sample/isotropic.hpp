@@ -9,13 +9,12 @@ namespace polyakit::detail {
 
 class Isotropic : public Cloneable<Isotropic> {
  public:
-  struct Step {
-    Vector direction, proposal;
-    double low = 0, high = 0;       ///< The chord is x + t * direction for t between these.
-    double position = 0, test = 0;  ///< The two uniforms.
-    double log_ratio = 0;
-    bool is_accepted = false;
-  };
+  static bool is_trusted(const Target& target) { return !target.needs_logs && !target.leans_on_poles; }
+  static std::vector<Candidate> candidates(const Target&) { return {{{}, 0}}; }
+
+  static std::unique_ptr<Kernel> make(Workshop& workshop, const Tuning&) {
+    return std::make_unique<Isotropic>(workshop.target.form, workshop.interrupt);
+  }
 
   Isotropic(std::shared_ptr<const StandardForm> form, const Interrupt& interrupt)
       : form_(std::move(form)),
@@ -48,11 +47,11 @@ class Isotropic : public Cloneable<Isotropic> {
     work += 60 + double(form.size()) * (8 + 0.2 * double(form.rows.cols()));
   }
 
-  const Step& last_step() const { return last_; }
+  const ChordStep* last_step() const override { return &last_; }
 
  private:
   std::shared_ptr<const StandardForm> form_;
-  Step last_;
+  ChordStep last_;
   Projector::Workspace workspace_;
   std::shared_ptr<const Projector> hull_;
 };

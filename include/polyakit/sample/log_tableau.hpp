@@ -51,6 +51,14 @@ struct PlainForm {
     handicap.tail(size - form.weights()).array() += 1;
   }
 
+  Vector logs_of(const Vector& x) const {
+    Vector logs(alpha.size());
+    Index i = 0;
+    for (double value : x) logs[i++] = std::log(value);
+    for (const auto& [variable, value, sign] : bounds) logs[i++] = std::log(sign * (value - x[variable]));
+    return logs;
+  }
+
   RowMatrix table;  ///< The last column is the right-hand side.
   Vector alpha, handicap;
   std::vector<Bound> bounds;

@@ -1,192 +1,59 @@
-// Hit-and-run along the columns of a tableau that follows the state, all in logs. With tiny alphas the mass
-// lies at the vertices, and a move is a pivot of the simplex method.
+// The kernel that works in logs, for alphas so small that doubles underflow.
 #pragma once
 
 #include <polyakit/sample/kernel.hpp>
-#include <polyakit/sample/log_tableau.hpp>
-#include <polyakit/sample/slice.hpp>
+#include <polyakit/sample/pivot_moves.hpp>
 
 namespace polyakit::detail {
 
 class Pivot : public Cloneable<Pivot> {
  public:
-  static constexpr double most_entries = 4e6;
-
-  explicit Pivot(const StandardForm& form)
-      : tableau_(form),
-        members_(tableau_.table.rows() + 1),
-        peaks_(tableau_.table.rows()),
-        values_(tableau_.size()) {}
-
-  /// The memory is the logs of the plain form's variables.
-  Index memory_size() const override { return tableau_.size(); }
-
-  void enter(ChainState& state) override {
-    state.memory.resize(memory_size());
-    Index i = 0;
-    for (double value : state.x) state.memory[i++] = std::log(value);
-    for (const auto& [variable, value, sign] : tableau_.plain().bounds)
-      state.memory[i++] = std::log(sign * (value - state.x[variable]));
+  static std::string obstacle(const Target& target) {
+    if (PivotMoves::can_hold(*target.form)) return "";
+    return message("this problem has too many rows and variables for the kernel that works in logs, ",
+                   "which takes ", PivotMoves::most_entries, " rows times variables");
   }
 
+  static std::vector<Candidate> candidates(const Target& target) {
+    constexpr double greatest_useful_alpha = 0.6;
+    const StandardForm& form = *target.form;
+    if (!target.needs_logs && form.alpha.minCoeff() >= greatest_useful_alpha) return {};
+    return {{{}, 2 * double(form.dimension()) * (400 + double(form.size()) + 100 * form.density())}};
+  }
+
+  static std::unique_ptr<Kernel> make(Workshop& workshop, const Tuning&) {
+    return std::make_unique<Pivot>(*workshop.target.form);
+  }
+
+  explicit Pivot(const StandardForm& form) : moves_(form), values_(moves_.tableau.size()) {}
+
+  /// Rows are lost only after a nearly singular basis, and that must be rare.
+  Review review(const Tuning&, const PilotCounts& pilot) const override {
+    constexpr double most_lost_share = 1e-3;
+    return pilot.failed > 1 + most_lost_share * pilot.tried ? Review::give_up() : Review::go_on();
+  }
+
+  Index memory_size() const override { return moves_.tableau.size(); }
+  bool keeps_logs() const override { return true; }
+  void enter(ChainState& state) override { state.memory = moves_.tableau.plain().logs_of(state.x); }
+
   void sweep(ChainState& state, Engine& rng) override {
-    tableau_.logs = state.memory;
-    tableau_.draw_ranks(-8 * uniform(rng), rng);
-    refactor();
-    const Index count = Index(tableau_.nonbasic.size());
-    for (Index m = 0; m < count; ++m) move(uniform_index(rng, count), rng);
-    tableau_.lift_ceiling();
-    refactor();
-    work += std::exchange(tableau_.work, 0);
-    values_ = tableau_.logs.unaryExpr([](double log) { return log > -700 ? std::exp(log) : 0; });
-    ++tried;
-    if (!keeps_rows()) {  // Only after a nearly singular basis. The warm-up checks that it is rare.
-      ++failed;
+    LogTableau& tableau = moves_.tableau;
+    tableau.logs = state.memory;
+    const bool keeps_rows = moves_.sweep(values_, rng);
+    work += std::exchange(tableau.work, 0);
+    ++tests.tried;
+    if (!keeps_rows) {
+      ++tests.failed;
       return;
     }
-    state.memory = tableau_.logs;
+    state.memory = tableau.logs;
     state.x = values_.head(state.x.size());
   }
 
-  LogTableau& tableau() { return tableau_; }
-
  private:
-  /// A variable that the move changes. Its logs at the chord's ends, and at the point proposed.
-  struct Member {
-    Index index, row;  ///< The entering variable has row -1.
-    double slope;
-    double at_low = 0, at_high = 0, proposed = 0;
-  };
-  Member* begin() { return members_.data(); }
-  Member* end() { return members_.data() + member_count_; }
-
-  static double log_sum(double a, double b) {
-    const double high = std::max(a, b), gap = std::min(a, b) - high;
-    return gap > -40 ? high + std::log1p(std::exp(gap)) : high;
-  }
-
-  bool keeps_rows() const {
-    for (const auto& row : tableau_.plain().table.rowwise())
-      if (!(std::abs(row.head(values_.size()).dot(values_) - row[values_.size()]) < 2e-11)) return false;
-    return true;
-  }
-
-  void refactor() {
-    tableau_.refactor();
-    growth_ = 0;
-    for (Index row = 0; row < peaks_.size(); ++row) peaks_[row] = tableau_.logs[tableau_.basic[row]];
-  }
-
-  void move(Index place, Engine& rng) {
-    const Index entering = tableau_.nonbasic[place];
-    member_count_ = 0;
-    members_[member_count_++] = {entering, -1, 1};
-    for (Index row = 0; row < tableau_.table.rows(); ++row)
-      if (const double entry = tableau_.table(row, entering); entry != 0)
-        members_[member_count_++] = {tableau_.basic[row], row, -entry};
-    work += 40 + double(tableau_.table.rows()) + 0.7 * double(tableau_.size()) + 50 * double(member_count_);
-
-    const Member *low = chord_end(1), *high = chord_end(-1);
-    if (!high || !draw_on_chord(*low, *high, rng)) return;
-    const Member& leaving = *std::min_element(begin(), end(), [&](const Member& a, const Member& b) {
-      return proposed_rank(a) < proposed_rank(b);
-    });
-    if (stays_highest(leaving)) commit(place, leaving);
-  }
-
-  /// In the row of `member` once `vanishing` has left the basis, the entry of an unmoved column.
-  double entry(const Member& member, const Member& vanishing, Index column) const {
-    if (column == members_[0].index) return 0;
-    const auto at = [&](const Member& m) { return m.row < 0 ? 0 : tableau_.table(m.row, column); };
-    return cancelling_difference(at(member), member.slope / vanishing.slope * at(vanishing));
-  }
-
-  /// The value of `member` at the point of the line where `vanishing` is zero.
-  Scaled value_where(const Member& member, const Member& vanishing) {
-    if (&member == &vanishing) return {0, 0};
-    const double own = tableau_.logs[member.index], other = tableau_.logs[vanishing.index];
-    const double smaller = std::abs(own - other) < 600 ? std::exp(-std::abs(own - other)) : 0;
-    const double a = own > other ? 1 : smaller,
-                 b = member.slope / vanishing.slope * (own > other ? smaller : 1);
-    if (std::abs(a - b) > 1e-3 * a) return {a - b, std::max(own, other)};
-    return tableau_.evaluate([&](Index j) { return entry(member, vanishing, j); });
-  }
-
-  /// Of the members whose slope has this sign, the one that reaches zero first.
-  const Member* chord_end(double sign) {
-    const Member* first = nullptr;
-    for (const Member& member : *this)
-      if (member.slope * sign > 0 && (!first || value_where(member, *first).mantissa < 0)) first = &member;
-    return first;
-  }
-
-  /// Slice sampling in the log odds of the place on the chord, in which a pole is an exponential tail.
-  bool draw_on_chord(const Member& low, const Member& high, Engine& rng) {
-    const Vector& alpha = tableau_.plain().alpha;
-    double least_alpha = 1;
-    for (Member& member : *this) {
-      member.at_low = value_where(member, low).log();
-      member.at_high = value_where(member, high).log();
-      least_alpha = std::min(least_alpha, alpha[member.index]);
-    }
-    const auto log_density = [&](double log_odds) {
-      const double to_high = -log_sum(0, -log_odds), to_low = -log_sum(0, log_odds);
-      double sum = to_low + to_high;
-      for (Member& member : *this) {
-        member.proposed = log_sum(member.at_low + to_low, member.at_high + to_high);
-        sum += (alpha[member.index] - 1) * member.proposed;
-      }
-      work += 30 + 15 * double(member_count_);
-      return sum;
-    };
-    const double now = (tableau_.logs[low.index] - low.at_high) - (tableau_.logs[high.index] - high.at_low);
-    const double level = log_density(now), width = 8 / least_alpha, behind = width * uniform(rng);
-    return std::isfinite(level) && slice_step(rng, -behind, width - behind,
-                                              [&](double t) { return log_density(now + t) - level; }) != 0;
-  }
-
-  double proposed_rank(const Member& member) const { return tableau_.rank(member.index, member.proposed); }
-
-  /// The move can be undone only if its direction is a column of the new point's tableau too.
-  bool stays_highest(const Member& leaving) {
-    double lowest = infinity;
-    for (const Member& member : *this)
-      if (&member != &leaving) lowest = std::min(lowest, proposed_rank(member));
-    for (Index j : tableau_.nonbasic) {
-      if (tableau_.rank(j) < lowest) continue;
-      work += 2 * double(member_count_);
-      for (const Member& member : *this)
-        if (&member != &leaving && tableau_.rank(j) > proposed_rank(member) && entry(member, leaving, j) != 0)
-          return false;
-    }
-    return true;
-  }
-
-  void commit(Index place, const Member& leaving) {
-    for (const Member& member : *this) tableau_.logs[member.index] = member.proposed;
-    const bool pivots = leaving.row >= 0;
-    if (pivots) {
-      // Rounding errors grow with each pivot, and fast with a small or a large one.
-      growth_ += 1 + std::max(std::abs(leaving.slope), 1 / std::abs(leaving.slope)) / 30;
-      if (growth_ > double(std::max<Index>(20, peaks_.size()))) return refactor();
-      tableau_.pivot(leaving.row, members_[0].index);
-      tableau_.nonbasic[place] = leaving.index;
-    }
-    // A value that has shrunk still carries the rounding error of its peak.
-    for (const Member* member = begin() + 1; member != end(); ++member) {
-      double& peak = peaks_[member->row];
-      peak = std::max(peak, member->proposed);
-      if (!pivots && member->proposed > peak - 4) continue;
-      tableau_.recompute(member->row);
-      peak = tableau_.logs[tableau_.basic[member->row]];
-    }
-  }
-
-  LogTableau tableau_;
-  std::vector<Member> members_;
-  Index member_count_ = 0;
-  double growth_ = 0;
-  Vector peaks_, values_;
+  PivotMoves moves_;
+  Vector values_;
 };
 
 }  // namespace polyakit::detail

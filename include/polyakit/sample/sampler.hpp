@@ -100,12 +100,10 @@ class ConstrainedDirichlet {
 
   /// The sampler that an earlier warm-up of this problem chose.
   Sampler sampler(const Tuning& tuning, const Interrupt& interrupt = {}) const {
-    const bool walks = tuning.kernel == KernelKind::circuits || tuning.kernel == KernelKind::tableau;
-    const bool flies =
-        tuning.time > 0 && (tuning.step == 0 || (tuning.step > 0 && tuning.time / tuning.step < 1e6));
-    const bool is_sound = tuning.thin > 0 && tuning.burn_in >= 0 && tuning.moves >= walks &&
-                          tuning.moves <= 8 * size() && (tuning.kernel != KernelKind::billiard || flies);
-    auto kernel = is_sound ? detail::KernelFactory(*target_, interrupt).make(tuning) : nullptr;
+    const bool is_sound =
+        tuning.thin > 0 && tuning.burn_in >= 0 && tuning.moves >= 0 && tuning.moves <= 8 * size();
+    detail::Workshop workshop(*target_, interrupt);
+    auto kernel = is_sound ? detail::make_kernel(workshop, tuning) : nullptr;
     detail::require(kernel != nullptr, "the tuning does not suit this problem");
     return {target_, std::move(kernel), tuning};
   }

@@ -28,6 +28,8 @@ struct StandardForm {
   Index strata() const { return share.size(); }
   Index equalities() const { return rows.cols() - slacks(); }
   Index dimension() const { return size() - strata() - rows.cols(); }
+  /// The mean number of rows, strata aside, that a variable is in.
+  double density() const { return double((rows.array() != 0).count()) / double(size()); }
   bool is_bounded(Index i) const { return lower[i] > 0 || upper[i] < infinity; }
 
   /// The rows that have slacks, over the weights.

@@ -41,14 +41,14 @@ struct Target {
     const bool is_safe = has_only_strata || faces_are_safe(*form, interrupt);
     centre.emplace(
         CentreSearch(*form, is_safe && !has_only_strata ? 0 : least_ordinary_alpha).run(interrupt));
-    can_pivot = form->alpha.minCoeff() < 1 && PlainForm::entries(*form) <= Pivot::most_entries;
     const Vector leverage = centre->projector.leverage();
     leans_on_poles =
         (form->alpha.array() < least_ordinary_alpha && 2 * leverage.array() > form->alpha.array()).any();
     if (is_safe) return;
-    const WeakFace face = can_pivot ? scout_faces(*form, centre->x, interrupt) : WeakFace{};
+    const bool can_scout = PivotMoves::can_hold(*form);
+    const WeakFace face = can_scout ? scout_faces(*form, centre->x, interrupt) : WeakFace{};
     if (face.order < 1e-12) refuse(face);
-    needs_logs = !can_pivot || face.order < safe_order || form->alpha.minCoeff() < least_ordinary_alpha;
+    needs_logs = !can_scout || face.order < safe_order || form->alpha.minCoeff() < least_ordinary_alpha;
   }
 
   bool is_point() const { return !centre; }
@@ -56,7 +56,6 @@ struct Target {
   std::shared_ptr<const StandardForm> form;
   std::optional<Centre> centre;
   bool has_only_strata = false;
-  bool can_pivot = false;
   /// Some tiny alphas must carry mass. Fixed directions may then miss whole vertices without showing it.
   bool leans_on_poles = false;
   bool needs_logs = false;  ///< Kernels that work in plain doubles could be wrong without showing it.

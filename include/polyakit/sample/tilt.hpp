@@ -11,11 +11,45 @@
 
 namespace polyakit::detail {
 
+/// Inequalities looser than `Tuning::looseness` are checked, not solved for. `Tuning::moves` is the
+/// hit-and-run moves between two batches of proposals.
 class Tilt : public Cloneable<Tilt> {
  public:
+  using Companion = HitAndRun<Circuits>;
+
+  static bool is_trusted(const Target& target) { return !target.needs_logs; }
+
+  static std::vector<Candidate> candidates(const Target& target) {
+    const StandardForm& form = *target.form;
+    std::vector<Candidate> list;
+    std::vector<std::size_t> counts;
+    for (double looseness : {2.0, 8.0, 0.0}) {
+      const std::size_t tight = tight_slacks(form, *target.centre, looseness).size();
+      if (std::count(counts.begin(), counts.end(), tight)) continue;
+      const double rows = double(form.equalities()) + double(tight);
+      const double cost =
+          double(form.size()) * (4 + 0.5 * rows + 0.06 * rows * rows) * (list.empty() ? 1 : 10);
+      Tuning tuning;
+      tuning.looseness = looseness;
+      list.push_back({tuning, cost, target.has_only_strata});
+      counts.push_back(tight);
+    }
+    return list;
+  }
+
+  static std::unique_ptr<Kernel> make(Workshop& workshop, const Tuning& tuning) {
+    const Target& target = workshop.target;
+    auto plan =
+        std::make_shared<TiltPlan>(*target.form, *target.centre, tuning.looseness, workshop.interrupt);
+    if (!plan->is_usable()) return nullptr;
+    std::optional<Companion> companion;
+    if (tuning.moves > 0 && !plan->is_direct) companion.emplace(workshop, tuning.moves);
+    return std::make_unique<Tilt>(target.form, std::move(plan), std::move(companion), workshop.interrupt);
+  }
+
   /// A `companion` moves x between batches, and so frees a chain that a large weight holds.
   Tilt(std::shared_ptr<const StandardForm> form, std::shared_ptr<const TiltPlan> plan,
-       std::optional<HitAndRun> companion, const Interrupt& interrupt)
+       std::optional<Companion> companion, const Interrupt& interrupt)
       : form_(std::move(form)),
         plan_(std::move(plan)),
         companion_(std::move(companion)),
@@ -23,6 +57,22 @@ class Tilt : public Cloneable<Tilt> {
         variates_(form_->size()),
         x_(form_->size()) {
     if (!plan_->is_direct) choose_period(interrupt);
+  }
+
+  Review review(const Tuning& tuning, const PilotCounts& pilot) const override {
+    constexpr double least_acceptance = 0.05, safe_acceptance = 0.9, least_steady_alpha = 0.5;
+    const double acceptance = pilot.acceptance();
+    if (tuning.moves > 0)  // Below the least acceptance, the companion alone is doing the work.
+      return acceptance < least_acceptance ? Review::give_up() : Review::go_on(2 / acceptance - 1);
+    // Where rates come near zero the weights have a long tail, and tilt alone sticks without showing it.
+    const bool rejects_often = pilot.accepted < safe_acceptance * pilot.tried;
+    if (pilot.failed > 0 || (rejects_often && form_->alpha.minCoeff() < least_steady_alpha)) {
+      Tuning accompanied = tuning;
+      accompanied.moves = form_->dimension();
+      return Review::retune(accompanied);
+    }
+    // The factor would be 2 if rejections never came in runs.
+    return Review::go_on(1 + 2.5 * (1 / acceptance - 1));
   }
 
   /// The memory is theta, then the log of the weight.
@@ -43,9 +93,9 @@ class Tilt : public Cloneable<Tilt> {
         propose(state.batch_seed, nullptr);
       const int lane = static_cast<int>(state.batch_used++);
       if (!is_valid_[lane]) continue;
-      ++tried;
+      ++tests.tried;
       if (!accept(rng, log_weights_[lane] - log_weight(state))) return;
-      ++accepted;
+      ++tests.accepted;
       state.x = proposal(lane);
       for (std::size_t k = 0; k < solver_.theta.size(); ++k) state.memory[Index(k)] = solver_.theta[k][lane];
       log_weight(state) = log_weights_[lane];
@@ -74,7 +124,7 @@ class Tilt : public Cloneable<Tilt> {
       if (cost < least) least = cost, best = period;
     }
     solver_.period = best;
-    work = failed = 0;
+    work = tests.failed = 0;
     seed_.reset();
   }
 
@@ -101,7 +151,7 @@ class Tilt : public Cloneable<Tilt> {
       work += std::exchange(solver_.work, 0);
     }
     is_valid_ = log_weights_ == log_weights_;
-    for (int lane = 0; lane < lane_count; ++lane) failed += solver_.is_lost[lane] != 0;
+    for (int lane = 0; lane < lane_count; ++lane) tests.failed += solver_.is_lost[lane] != 0;
     check_the_rest();
     const Index size = form_->size();
     double* proposals = proposal(0).data();
@@ -158,7 +208,7 @@ class Tilt : public Cloneable<Tilt> {
 
   std::shared_ptr<const StandardForm> form_;
   std::shared_ptr<const TiltPlan> plan_;
-  std::optional<HitAndRun> companion_;
+  std::optional<Companion> companion_;
   TiltSolver solver_;
   LaneVector variates_, x_;
   Lanes log_weights_{};

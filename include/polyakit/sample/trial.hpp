@@ -2,7 +2,7 @@
 #pragma once
 
 #include <polyakit/parallel.hpp>
-#include <polyakit/sample/candidates.hpp>
+#include <polyakit/sample/kernels.hpp>
 #include <polyakit/sample/probes.hpp>
 
 namespace polyakit::detail {
@@ -17,7 +17,7 @@ class Trial {
     std::uint64_t seed;
     Index threads;
     Interrupt interrupt;
-    KernelFactory factory{*target, interrupt};
+    Workshop workshop{*target, interrupt};
     std::optional<Probes> probes{};
     double spent = 0;
     std::uint64_t streams = 0;
@@ -28,18 +28,12 @@ class Trial {
   void advance(Context& context) {
     if (kernel && !context.probes) context.probes.emplace(*context.target, context.outmat);
     const double time = !kernel ? begin(context) : watched_.empty() ? screen(context) : measure(context);
-    if (sticks(context)) {
-      tuning.moves = context.target->form->dimension();
-      *this = Trial({tuning, cost});
-    } else if (tuning.step > 0 && kernel && acceptance() < 0.62) {
-      tuning.step *= 0.75;
-      *this = Trial({tuning, tuning.step > 0.003 ? cost * 1.15 : infinity});
-    } else if (kernel && is_unsound()) {
-      *this = Trial({tuning, infinity});
-    } else if (time > 0) {
-      finish(tuning.kernel == KernelKind::tilt ? std::max(time, (2 / acceptance() - 1) / double(spacing_))
-                                               : time);
-    }
+    if (!kernel) return;
+    const Review review = kernel->review(tuning, counts());
+    if (review.retuned)
+      *this = Trial({*review.retuned, review.cost_growth < infinity ? cost * review.cost_growth : infinity});
+    else if (time > 0)
+      finish(std::max(time, review.least_time / double(spacing_)));
   }
 
   /// The work that the next call of `advance` takes.
@@ -58,7 +52,7 @@ class Trial {
   // Each stage returns the autocorrelation time in draws, or 0 if that is not yet known.
 
   double begin(Context& context) {
-    kernel = context.factory.make(tuning);
+    kernel = make_kernel(context.workshop, tuning);
     if (!kernel) {
       cost = infinity;
       return 0;
@@ -70,36 +64,23 @@ class Trial {
     run(context, 16, {});
     cost = std::max(cost, sweep_work_);
     tuning.burn_in = 32;
-    if (tuning.kernel != KernelKind::tilt || tuning.moves > 0) return 0;
-    // An independence sampler that seldom rejects needs no probes: all its functions mix alike. The factor
-    // would be 2 if rejections never came in runs.
-    const bool is_settled = acceptance() > 0.95 && sweep_work_ > 1e6;
-    if (acceptance() > 0.6 && !is_settled)
-      run(context, std::clamp<Index>(Index(1e7 / sweep_work_), 16, 256), {});
-    return acceptance() > 0.7 ? 1 + 2.5 * (1 / acceptance() - 1) : 0;
+    return 0;
   }
 
-  double total(double Kernel::* counter) const {
+  double work() const {
     double sum = 0;
-    for (const Chain& chain : chains_) sum += chain.kernel().*counter;
+    for (const Chain& chain : chains_) sum += chain.kernel().work;
     return sum;
   }
 
-  double acceptance() const {
-    return total(&Kernel::accepted) / double(chain_count * chains_[0].state().sweeps);
-  }
-
-  /// Where rates come near zero the weights have a long tail, and tilt alone sticks without showing it.
-  bool sticks(const Context& context) const {
-    if (tuning.kernel != KernelKind::tilt || tuning.moves > 0) return false;
-    const bool rejects_often = total(&Kernel::accepted) < 0.9 * total(&Kernel::tried);
-    return total(&Kernel::failed) > 0 || (rejects_often && context.target->form->alpha.minCoeff() < 0.5);
-  }
-
-  /// The pivot kernel often loses its rows, or the tilt's companion alone is doing the work.
-  bool is_unsound() const {
-    if (tuning.kernel == KernelKind::pivot) return total(&Kernel::failed) > 1 + 1e-3 * total(&Kernel::tried);
-    return tuning.kernel == KernelKind::tilt && tuning.moves > 0 && acceptance() < 0.05;
+  PilotCounts counts() const {
+    PilotCounts sum;
+    for (const Chain& chain : chains_) {
+      const auto& [tried, accepted, failed] = chain.kernel().tests;
+      sum.tried += tried, sum.accepted += accepted, sum.failed += failed;
+      sum.sweeps += double(chain.state().sweeps);
+    }
+    return sum;
   }
 
   Index next_draws() const {
@@ -111,18 +92,17 @@ class Trial {
   /// Runs the chains on, and returns the probes' autocorrelation times, in draws.
   std::vector<double> run(Context& context, Index draws, const Indices& probes) {
     std::vector<Matrix> values(probes.size(), Matrix(draws, chain_count));
-    const double before = total(&Kernel::work), sweeps = double(chain_count * draws * spacing_);
+    const double before = work(), sweeps = double(chain_count * draws * spacing_);
     const Index threads = sweeps * std::max(sweep_work_, cost / 8) > 1e6 ? context.threads : 1;
     parallel_for(chain_count, threads, context.interrupt, [&](Index c, const Interrupt& check) {
       for (Index d = 0; d < draws; ++d) {
         chains_[c].advance(engines_[c], spacing_, check);
         for (std::size_t k = 0; k < probes.size(); ++k)
-          values[k](d, c) =
-              context.probes->read(probes[k], chains_[c].state(), tuning.kernel == KernelKind::pivot);
+          values[k](d, c) = context.probes->read(probes[k], chains_[c].state(), kernel->keeps_logs());
       }
     });
-    context.spent += total(&Kernel::work) - before;
-    sweep_work_ = (total(&Kernel::work) - before) / sweeps;
+    context.spent += work() - before;
+    sweep_work_ = (work() - before) / sweeps;
     std::vector<double> times;
     for (std::size_t k = 0; k < probes.size(); ++k)
       times.push_back(context.probes->autocorrelation_time(probes[k], values[k]));

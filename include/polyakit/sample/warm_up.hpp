@@ -12,6 +12,33 @@ struct MixingError : std::runtime_error {
 
 namespace detail {
 
+/// The candidates of a method. `is_forced`: if it has no kernel to trust, take those that could be wrong
+/// without showing it. Throws MixingError if there are none.
+inline std::vector<Candidate> list_candidates(const Target& target, Method method, bool is_forced) {
+  const bool is_automatic = method == Method::automatic;
+  std::vector<Candidate> trusted, untrusted;
+  std::string obstacle;
+  for (const KernelType& type : kernel_types) {
+    if (is_automatic ? !type.is_automatic : type.method != method) continue;
+    const bool is_trusted = type.is_trusted(target);
+    if (std::string limit = type.obstacle(target); !limit.empty()) {
+      if (is_trusted || is_forced) obstacle = std::move(limit);
+      continue;
+    }
+    for (Candidate candidate : type.candidates(target)) {
+      candidate.tuning.kernel = kind_of(type);
+      if (candidate.is_unbeatable) return {candidate};
+      (is_trusted ? trusted : untrusted).push_back(candidate);
+    }
+  }
+  if (!trusted.empty()) return trusted;
+  if (is_forced && !is_automatic && !untrusted.empty()) return untrusted;
+  throw MixingError(message(
+      obstacle.empty() ? "with alphas this small, this method could be wrong without showing it" : obstacle,
+      is_automatic ? "; raise the smallest alphas, or name a method and set thin at your own risk"
+                   : "; try the automatic method"));
+}
+
 /// Always advances the trial that could still be cheapest, until that one is measured.
 /// With `must_mix` false, it settles for the most promising trial when the budget ends.
 inline Trial race(Trial::Context context, Method method, bool must_mix) {
@@ -42,10 +69,6 @@ inline Trial race(Trial::Context context, Method method, bool must_mix) {
     if (trial->kernel) return std::move(*trial);
     trial->advance(context);
   }
-  if ((target.needs_logs || target.leans_on_poles) && !target.can_pivot)
-    throw MixingError(
-        "alphas this small need the kernel that works in logs, and this problem has too many rows "
-        "and variables for it; raise the smallest alphas, or name a method and set thin at your own risk");
   throw MixingError(message("the warm-up found no way to nearly independent draws within its budget; ",
                             method == Method::automatic ? "" : "try the automatic method, or ",
                             "set thin yourself, and judge the run by its effective sample size and R-hat"));

@@ -17,12 +17,12 @@ from __future__ import annotations
 import argparse
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 
 from .._arguments import whole_number
-from .._dirichlet import ConstrainedDirichlet, Method
+from .._dirichlet import METHODS, ConstrainedDirichlet
 from .._draws import summarize
 from .._files import check_outputs, whole_file, write_csv
 from .._outputs import Outputs
@@ -35,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("problem", type=Path, metavar="PROBLEM", help="a .json or .toml file")
     parser.add_argument("--draws", type=int, default=1000, metavar="N", help="in each chain (default: 1000)")
     parser.add_argument("--chains", type=int, default=4, metavar="N", help="default: 4")
-    parser.add_argument("--method", choices=get_args(Method), default="auto", help="default: auto")
+    parser.add_argument("--method", choices=METHODS, default="auto", help="default: auto")
     parser.add_argument("--thin", type=int, metavar="N", help="sweeps a draw (default: the warm-up's choice)")
     parser.add_argument("--batch-length", type=int, default=1, metavar="N", help="record means of N draws")
     parser.add_argument(

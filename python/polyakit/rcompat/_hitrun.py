@@ -5,13 +5,13 @@ from __future__ import annotations
 import time
 from dataclasses import dataclass
 from functools import wraps
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._arguments import Floats, Seed, require_memory, seed_from, whole_number
-from .._dirichlet import ConstrainedDirichlet, Method
+from .._dirichlet import ConstrainedDirichlet
 from .._run import Run
 from ._errors import renamed
 
@@ -105,8 +105,7 @@ def _restart(
     if debug is not None and _flag(debug, "debug") != out.debug:  # The other kernel, from the same state.
         seed = seed_from(np.random.SeedSequence(out.final_seed.tolist()))
         run, spacing = _warm_up(run.posterior, debug, seed)
-        method = cast(Method, run.method)
-        run = run.posterior.sample(0, chains=1, method=method, thin=1, start=out.final, rng=seed)
+        run = run.posterior.sample(0, chains=1, method=run.method, thin=1, start=out.final, rng=seed)
     return _advance(
         run,
         spacing,
