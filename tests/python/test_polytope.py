@@ -298,3 +298,11 @@ for megabytes in 10, 30, 50, 90:
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
     assert "refused" in result.stdout
+
+
+@pytest.mark.parametrize("row", [["1e400", 1], ["1e400", "1"], [2**1100, 3]])
+def test_an_entry_far_below_the_others_still_counts(row):
+    with pytest.raises(pk.InfeasibleError):
+        pk.Polytope(2, A_ub=[row], b_ub=[0])
+    assert pk.Polytope(3, A_ub=[[*row, 0]], b_ub=[0]).zero_variables == [0, 1]
+    assert pk.Polytope(2, A_ub=[[row[0], 0]], b_ub=[1]).dim == 1

@@ -93,6 +93,7 @@ class Constraints {
   /// What every other way to add a row comes to. `row` is unscaled, with zeros in the places of its
   /// rationals. The flags tell whether its coefficients and its right-hand side were single-precision floats.
   Constraints& add_row(Source::Kind kind, detail::Row row, bool single_a = false, bool single_b = false) {
+    detail::require(kind == Source::ub || kind == Source::eq, "a bound is no row; use add_bounds");
     const Source source{kind, counts_[kind]};
     const char* suffix = kind == Source::ub ? "_ub[" : "_eq[";
     const std::vector<int>& columns = row.columns;

@@ -72,9 +72,18 @@ struct Row {
     // Two factors, since one could overflow.
     const int shift = static_cast<int>(std::clamp(-exponent, -2000L, 2000L));
     const double first = std::ldexp(1.0, shift / 2), second = std::ldexp(1.0, shift - shift / 2);
-    if (shift != 0)
-      for (double& value : values) value = value * first * second;
-    rhs = rhs * first * second;
+    const std::size_t given = rationals.size();
+    const auto rescale = [&](Index column, double& value) {
+      const double scaled = value * first * second;
+      // An entry that would lose digits to underflow goes on as a rational.
+      if (value != 0 && std::abs(scaled) < std::numeric_limits<double>::min())
+        rationals.push_back({column, value});
+      value = scaled;
+    };
+    rescale(rhs_index, rhs);
+    for (std::size_t k = 0; shift != 0 && k < values.size(); ++k)
+      rescale(columns.empty() ? static_cast<Index>(k) : columns[k], values[k]);
+    if (rationals.size() > given) sort_terms(rationals);
 
     Terms rounded;
     for (Term& term : rationals) {
