@@ -125,7 +125,8 @@ std::vector<Snapshot> start(const Sampler& sampler, std::uint64_t seed, Index fi
     Engine rng(seed, first + c);
     Chain chain = sampler.cold_chain();
     if (starts.rows() > 0) chain.move_to(starts.row(c).transpose());
-    chain.advance(rng, burn_in, check);
+    starts.rows() > 0 && burn_in > 0 ? sampler.burn_in(chain, rng, check)
+                                     : chain.advance(rng, burn_in, check);
     snapshots[c] = freeze(chain, rng);
   });
   return snapshots;
@@ -189,6 +190,7 @@ void bind_sample(py::module_ module) {
       .def("trace", trace, released);
   py::class_<ConstrainedDirichlet>(module, "Target", py::module_local())
       .def(py::init(&make_target))
+      .def("fixed_outputs", &ConstrainedDirichlet::fixed_outputs, released)
       .def("warm_up", warm_up, released)
       .def("sampler", rebuild);
 }

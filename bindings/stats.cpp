@@ -7,8 +7,11 @@ namespace polyakit::bindings {
 void bind_stats(py::module_ module) {
   module.def(
       "summarize",
-      [](const Eigen::Ref<const RowMatrix>& draws, Index chains, const VectorView& levels, Index threads) {
-        const Summary summary = summarize(draws, chains, levels, threads, python_signals());
+      [](const Eigen::Ref<const RowMatrix>& draws, Index chains, const VectorView& levels, Index threads,
+         const std::vector<std::pair<bool, double>>& known) {
+        std::vector<Quantity> quantities;
+        for (const auto& [is_fixed, noise] : known) quantities.push_back({is_fixed, noise});
+        const Summary summary = summarize(draws, chains, levels, threads, python_signals(), quantities);
         RowMatrix table(draws.cols(), levels.size() + 5);
         table.col(0) = summary.mean;
         table.col(1) = summary.sd;

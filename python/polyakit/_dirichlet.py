@@ -14,7 +14,7 @@ from ._native import core
 from ._outputs import Outputs
 from ._polytope import Polytope
 from ._run import Run, run_chains
-from ._workers import Workers, read_workers
+from ._workers import Threads, Workers, read_workers
 
 METHODS = core.sample.methods
 Method: TypeAlias = str  # One of those.
@@ -131,12 +131,12 @@ class ConstrainedDirichlet:
         def begin() -> Run:
             try:
                 sampler = self._target.warm_up(method, spacing, outputs.matrix, seed, team.threads)
+                burn_in = sampler.tuning()["burn_in"] if start is None or thin is None else 0
+                # A start's burn-in may fail, and an executor could not send the compiled error back.
+                starters = team if start is None else Threads(team.threads, outputs)
+                return Run(self, sampler, outputs, starters.start(sampler, seed, chains, starts, burn_in))
             except core.sample.MixingError as error:
                 raise MixingError(*error.args) from None
-            burn_in = sampler.tuning()["burn_in"]
-            if start is not None:
-                burn_in = 4 * burn_in if thin is None else 0  # A user's start may lie far out.
-            return Run(self, sampler, outputs, team.start(sampler, seed, chains, starts, burn_in))
 
         request = {"method": method, "thin": spacing, "start": starts, "rng": None if rng is None else seed}
         return run_chains(self, begin, shape, team, progress, checkpoint, request)

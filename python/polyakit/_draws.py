@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -17,22 +17,29 @@ _LEVELS = {"2.5%": 0.025, "50%": 0.5, "97.5%": 0.975}
 _STATISTICS = ["mean", "sd", *_LEVELS, "mcse", "ess", "r_hat"]
 
 
-def _statistics(draws: Floats) -> Floats:
+class Quantity(NamedTuple):
+    """What is known of a quantity besides its draws. See `Quantity` in the headers."""
+
+    is_fixed: bool
+    noise: float
+
+
+def _statistics(draws: Floats, quantities: Sequence[Quantity]) -> Floats:
     chains, length, width = draws.shape
     rows = np.ascontiguousarray(draws).reshape(chains * length, width)
-    return core.stats.summarize(rows, chains, np.array([*_LEVELS.values()]), thread_count(None))
+    return core.stats.summarize(rows, chains, np.array([*_LEVELS.values()]), thread_count(None), quantities)
 
 
-def summarize(draws: Floats, names: Sequence[Hashable]) -> pd.DataFrame:
+def summarize(draws: Floats, names: Sequence[Hashable], quantities: Sequence[Quantity] = ()) -> pd.DataFrame:
     """A row a quantity: mean, sd, quantiles, the mean's Monte Carlo error, bulk ESS and rank R-hat."""
     import pandas as pd
 
-    return pd.DataFrame(_statistics(draws), index=list(names), columns=_STATISTICS)
+    return pd.DataFrame(_statistics(draws, quantities), index=list(names), columns=_STATISTICS)
 
 
 def monte_carlo_errors(draws: Floats) -> Floats:
-    """The standard error of each quantity's mean."""
-    return _statistics(draws)[:, _STATISTICS.index("mcse")]
+    """The standard error of each quantity's mean, which is 0 for a constant."""
+    return _statistics(draws, [Quantity(True, 0)] * draws.shape[-1])[:, _STATISTICS.index("mcse")]
 
 
 def to_arviz(draws: Floats, names: Sequence[Hashable], *, variable: str | None = None) -> Any:

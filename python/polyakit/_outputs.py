@@ -11,6 +11,9 @@ import numpy as np
 
 from ._archive import Arrays, require_sound, stored
 from ._arguments import Floats, finite_floats, require_memory, whole_number
+from ._draws import Quantity
+
+_ROUNDING = 1e-14
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +63,11 @@ class Outputs:
     @property
     def outmat(self) -> Floats | None:
         return self.matrix if len(self.matrix) else None
+
+    def quantities(self, is_fixed: list[bool]) -> list[Quantity]:
+        """A sum has the rounding error of its terms. A free entry of p is accurate however small it is."""
+        sizes = np.abs(self.matrix).max(axis=1).tolist() if len(self.matrix) else is_fixed
+        return [Quantity(fixed, _ROUNDING * size) for fixed, size in zip(is_fixed, sizes, strict=True)]
 
     def shape(self, chains: int, draws: Any) -> tuple[int, int, int]:
         """The shape of a run's draws, if memory can hold them."""

@@ -170,8 +170,12 @@ class Run:
         write_archive(path, RUN, self.posterior._to_arrays() | self._to_arrays())
 
     def summary(self) -> pd.DataFrame:
-        """A row for each output: mean, sd, quantiles, the mean's Monte Carlo error, ESS and R-hat."""
-        return summarize(self.draws, self.names)
+        """A row for each output: mean, sd, quantiles, the mean's Monte Carlo error, ESS and R-hat.
+
+        The last three are NaN for an output that never varied although the constraints do not fix it.
+        """
+        is_fixed = self.posterior._target.fixed_outputs(self._outputs.matrix)
+        return summarize(self.draws, self.names, self._outputs.quantities(is_fixed))
 
     def to_arviz(self) -> Any:
         """The draws as ArviZ data, in the variable ``p`` or, with `outmat`, ``out``."""

@@ -21,24 +21,88 @@ Polytope ordering() {
           ""};
 }
 
+const Tuning tunings[] = {{KernelKind::tilt, 4, 0, 0, 8},
+                          {KernelKind::tilt, 4, 0, 3, 8},
+                          {KernelKind::tilt, 2},
+                          {KernelKind::circuits, 4, 0, 4},
+                          {KernelKind::tableau, 4, 0, 4},
+                          {KernelKind::pivot, 4},
+                          {KernelKind::billiard, 2, 0, 0, 0, 3},
+                          {KernelKind::billiard, 2, 0, 3, 0, 2, 0.5},
+                          {KernelKind::isotropic, 30},
+                          {KernelKind::jump, 2}};
+const Vector ordered_means = Eigen::Vector4d(25, 13, 7, 3) / 48;
+
 void each_kernel_is_right_and_allocates_nothing() {
-  // The pivot kernel is offered only below alpha 1.
-  const ConstrainedDirichlet posterior(Vector::Constant(4, 1 - 1e-9), ordering());
-  const Vector truth = Eigen::Vector4d(25, 13, 7, 3) / 48;
-  for (const Tuning& tuning :
-       {Tuning{KernelKind::tilt, 4, 0, 0, 8}, Tuning{KernelKind::tilt, 4, 0, 3, 8},
-        Tuning{KernelKind::tilt, 2}, Tuning{KernelKind::circuits, 4, 0, 4},
-        Tuning{KernelKind::tableau, 4, 0, 4}, Tuning{KernelKind::pivot, 4},
-        Tuning{KernelKind::billiard, 2, 0, 0, 0, 3}, Tuning{KernelKind::billiard, 2, 0, 0, 0, 2, 0.5},
-        Tuning{KernelKind::isotropic, 30}}) {
+  const ConstrainedDirichlet posterior(Vector::Ones(4), ordering());
+  for (const Tuning& tuning : tunings) {
     std::mt19937 rng(1);
     Chain chain = posterior.sampler(tuning).chain(rng);
     Vector sum = Vector::Zero(4);
     Eigen::internal::set_is_malloc_allowed(false);
     for (int draw = 0; draw < 10000; ++draw) sum += chain.step(rng);
     Eigen::internal::set_is_malloc_allowed(true);
-    BOOST_TEST_LT((sum / 10000 - truth).cwiseAbs().maxCoeff(), 0.007);  // The largest sd is 0.13.
+    BOOST_TEST_LT((sum / 10000 - ordered_means).cwiseAbs().maxCoeff(), 0.007);  // The largest sd is 0.13.
   }
+}
+
+void one_sweep_from_a_draw_is_a_draw() {
+  const ConstrainedDirichlet posterior(Vector::Ones(4), ordering());
+  for (const Tuning& tuning : tunings) {
+    Engine rng(1);
+    Chain chain = posterior.sampler(tuning).thinned(1).cold_chain();
+    Vector sum = Vector::Zero(4);
+    for (int draw = 0; draw < 5000; ++draw) {
+      Vector p = Vector::NullaryExpr(4, [&] { return detail::exponential(rng); });
+      std::sort(p.begin(), p.end(), std::greater<>());
+      chain.move_to(p / p.sum());
+      sum += chain.step(rng);
+    }
+    BOOST_TEST_LT((sum / 5000 - ordered_means).cwiseAbs().maxCoeff(), 0.008);
+  }
+}
+
+void jump_moves_allocate_nothing() {
+  const ConstrainedDirichlet posterior(Eigen::Vector4d(2, 0.01, 0.01, 0.01), ordering());
+  for (const Tuning& tuning : {Tuning{KernelKind::pivot, 1, 0, 1}, Tuning{KernelKind::jump}}) {
+    Engine rng(1);
+    Chain chain = posterior.sampler(tuning).cold_chain();
+    chain.move_to(Eigen::Vector4d(0.9, 0.1, 0, 0));
+    Eigen::internal::set_is_malloc_allowed(false);
+    for (int draw = 0; draw < 500; ++draw) BOOST_TEST_LT(std::abs(chain.step(rng).sum() - 1), 1e-12);
+    Eigen::internal::set_is_malloc_allowed(true);
+  }
+}
+
+void a_start_that_the_kernel_cannot_leave_is_refused() {
+  const Sampler sampler =
+      ConstrainedDirichlet(1e11 * Eigen::Vector4d(4, 3, 2, 1), ordering()).sampler({KernelKind::isotropic});
+  Engine rng(1);
+  Chain chain = sampler.cold_chain();
+  chain.move_to(Eigen::Vector4d(0.97, 0.015, 0.01, 0.005));
+  BOOST_TEST_THROWS(sampler.burn_in(chain, rng), MixingError);
+}
+
+void a_sampler_runs_only_its_own_chains() {
+  const ConstrainedDirichlet posterior(Vector::Ones(4), ordering()),
+      other(Vector::Constant(4, 2), ordering());
+  const Sampler sampler = posterior.sampler(tunings[0]);
+  Engine rng(1);
+  RowMatrix out(1, 4);
+  for (const Sampler& stranger : {other.sampler(tunings[0]), posterior.sampler(tunings[3])}) {
+    Chain chain = stranger.cold_chain();
+    BOOST_TEST_THROWS(sampler.run(chain, rng, RowMatrix(), out), std::invalid_argument);
+  }
+  Chain chain = posterior.sampler(tunings[0]).thinned(9).cold_chain();
+  sampler.run(chain, rng, RowMatrix(), out);
+  BOOST_TEST(out.row(0).transpose() == chain.point());
+}
+
+void a_polytope_without_its_first_row_is_refused() {
+  Polytope region = ordering();
+  region.A_eq.resize(0, 4);
+  region.b_eq.resize(0);
+  BOOST_TEST_THROWS(ConstrainedDirichlet(Vector::Ones(4), region), std::invalid_argument);
 }
 
 void a_restored_chain_goes_on_exactly() {
@@ -88,6 +152,11 @@ void lane_gammas_have_their_law() {
 
 int main() {
   each_kernel_is_right_and_allocates_nothing();
+  one_sweep_from_a_draw_is_a_draw();
+  jump_moves_allocate_nothing();
+  a_start_that_the_kernel_cannot_leave_is_refused();
+  a_sampler_runs_only_its_own_chains();
+  a_polytope_without_its_first_row_is_refused();
   a_restored_chain_goes_on_exactly();
   threads_do_not_change_the_warm_up();
   bad_alphas_are_refused();

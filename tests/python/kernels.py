@@ -6,13 +6,22 @@ import numpy as np
 import problems
 
 import polyakit as pk
+from polyakit._chains import Snapshot
+from polyakit._outputs import Outputs
 
 KERNELS = ["point", "direct", "tilt", "tilt with moves", "circuits", "tableau", "pivot"]
-KERNELS += ["billiard", "billiard with a force", "isotropic"]
+KERNELS += ["billiard", "billiard with a force", "isotropic", "jump", "pivot with jumps"]
 
 
 def posterior_of(problem):
     return pk.ConstrainedDirichlet(problem.alpha, **problem.constraints)
+
+
+def run_of(posterior, chains, **tuning):
+    """Chains with no draws yet, burnt in under this tuning."""
+    sampler, n = posterior._target.sampler(tuning), len(posterior.alpha)
+    states = sampler.start(1, 0, chains, np.empty((0, n)), 16 * tuning["thin"], 1)
+    return pk.Run(posterior, sampler, Outputs.read(None, 1, n), [Snapshot(*state) for state in states])
 
 
 @cache
@@ -31,6 +40,10 @@ def empty_run(name):
     elif name == "pivot":
         posterior = pk.ConstrainedDirichlet(np.full(5, 1e-3), A_eq=[[1, 2, 3, 4, 5]], b_eq=[2.7])
         method = "hit_and_run"
+    elif name in ("jump", "pivot with jumps"):
+        rows = {"A_eq": [[0, 1, 8, 10]], "b_eq": [0.7], "bounds": (0, 0.6)}
+        posterior = pk.ConstrainedDirichlet([50, 50, 0.01, 0.01], **rows)
+        return run_of(posterior, 3, kernel=kernel, thin=3, moves=1)
     elif name == "billiard":
         posterior = posterior_of(problems.capped(20))
     run = posterior.sample(0, chains=3, method=method, thin=3, rng=1)

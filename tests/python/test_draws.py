@@ -3,7 +3,8 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
-from polyakit._draws import summarize, to_arviz
+import polyakit as pk
+from polyakit._draws import Quantity, summarize, to_arviz
 
 matplotlib.use("agg")
 
@@ -60,11 +61,33 @@ def test_units_do_not_matter(unit):
     np.testing.assert_allclose(scaled, summarize(draws, ["a", "b"]), rtol=1e-3)
 
 
-def test_constants_count_as_independent_draws():
+def test_only_a_fixed_quantity_may_be_constant():
     rounded = 0.1 + 1e-17 * np.arange(200).reshape(2, 100)
-    table = summarize(np.stack([np.zeros((2, 100)), np.full((2, 100), 0.1), rounded], axis=-1), list("abc"))
+    draws = np.stack([np.zeros((2, 100)), np.full((2, 100), 0.1), rounded], axis=-1)
+    table = summarize(draws, list("abc"), [Quantity(True, 0)] * 3)
     assert table[["mcse", "ess", "r_hat"]].values.tolist() == [[0, 200, 1]] * 3
     assert table[["mean", "sd"]].values.tolist()[:2] == [[0, 0], [0.1, 0]]
+    assert summarize(draws, list("abc"))[["mcse", "ess", "r_hat"]].isna().all(axis=None)
+
+
+@pytest.mark.parametrize(("level", "noise"), [(0.4, 0), (0, 1e-14)])
+def test_rounding_is_no_disagreement_between_chains(level, noise):
+    rng = np.random.default_rng(0)
+    drift = 1e-16 * np.arange(4)[:, None]
+    draws = level + drift - rng.exponential(0.01, (4, 1000)) * (rng.random((4, 1000)) < 0.3)
+    table = summarize(draws[..., None], ["x"], [Quantity(False, noise)])
+    assert table.r_hat["x"] < 1.01
+    assert table.ess["x"] > 3000
+
+
+def test_a_run_tells_fixed_outputs_from_frozen_ones():
+    rows = {"A_eq": [[1, 1, 1, 0, 0], [1, 1, 2, 0, 0]], "b_eq": [0.5, 0.500001]}
+    run = pk.ConstrainedDirichlet([1, 2, 3, 0, 4], **rows).sample(100, rng=1)
+    assert run.summary()["mcse"].eq(0).tolist() == [False, False, True, True, True]
+    outmat = np.array([[1, 0, 0, 0, 0], [1, 1, 1, 0, -1]])
+    assert run.resume(100, outmat=outmat).summary()["mcse"].eq(0).tolist() == [False, True]
+    run.draws[:] = run.draws[0, 0]
+    assert run.summary()[["mcse", "ess", "r_hat"]].isna().all(axis=1).tolist() == [True] * 2 + [False] * 3
 
 
 def test_chains_stuck_apart_are_flagged():

@@ -206,6 +206,12 @@ def test_tiny_alphas_that_must_carry_mass_visit_every_vertex(seed):
     np.testing.assert_allclose(ours.mean(axis=(0, 1)), true.mean(axis=0), atol=LIMIT * 0.5 / np.sqrt(4000))
 
 
+def test_a_method_past_its_size_limit_says_so():
+    posterior = pk.ConstrainedDirichlet(np.ones(8001), A_eq=[np.arange(8001)], b_eq=[4000])
+    with pytest.raises(pk.MixingError, match="billiard kernel takes at most 8000 variables"):
+        posterior.sample(method="billiard")
+
+
 def test_a_doubtful_problem_too_large_to_scout_is_refused():
     rows = np.random.default_rng(0).normal(size=(41, 100_000))
     rows[0] = 0

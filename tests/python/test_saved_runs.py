@@ -4,6 +4,7 @@ import io
 import os
 import pickle
 import resource
+import shutil
 import subprocess
 import sys
 import zipfile
@@ -15,7 +16,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from kernels import KERNELS, empty_run
+from marginals import by_fourier
 from numpy.testing import assert_array_equal
+from observed_calibration import LIMIT, compare
 from scipy import sparse
 
 import polyakit as pk
@@ -97,6 +100,26 @@ def test_a_file_of_version_1_opens_and_goes_on():
     # 3/2 p[0] is the smaller of a Beta(2, 2) variate and its complement, whose mean is 5/16.
     least = more.summary().loc["least"]
     assert abs(least["mean"] - 5 / 24) < 4.5 * least["mcse"]
+
+
+STORED = Path(__file__).parent / "cases" / "version_1"  # Never write these again either.
+
+
+@pytest.mark.parametrize("path", sorted(STORED.glob("*.npz")), ids=lambda path: path.stem)
+def test_each_kernel_of_version_1_goes_on_rightly(path):
+    run = pk.load(path)
+    more = run.resume(3000, thin=8 * run.thin)
+    assert_array_equal(more.initial, run.final)
+    row = [[1, 2, 3, 4, 5, 6], [5, 15, 25, 40, 60, 85, 125, 200, 500]][path.stem == "empty_cells"]
+    truth = by_fourier(run.posterior.alpha, row - run.final[0] @ row, True, [])
+    assert compare(np.vstack(more.draws), truth)[0] < LIMIT
+
+
+def test_a_checkpoint_of_version_1_goes_on(tmp_path):
+    path = shutil.copytree(STORED, tmp_path / "copy") / "checkpoint.npz"
+    stored = pk.load(path)
+    run = stored.posterior.sample(12, chains=2, rng=1, checkpoint=path)
+    assert_array_equal(run.draws, np.concatenate([stored.draws, stored.resume(7).draws], axis=1))
 
 
 def test_a_pickle_names_no_extension_module():

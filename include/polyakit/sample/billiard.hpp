@@ -5,11 +5,12 @@
 #pragma once
 
 #include <polyakit/sample/billiard_table.hpp>
-#include <polyakit/sample/kernel.hpp>
+#include <polyakit/sample/hit_and_run.hpp>
 
 namespace polyakit::detail {
 
 /// `Tuning::time` is the mean length of a flight, and `Tuning::step` the leapfrog step, or 0 for none.
+/// `Tuning::moves` is the hit-and-run moves before each flight.
 class Billiard : public Cloneable<Billiard> {
  public:
   static std::string obstacle(const Target& target) {
@@ -19,15 +20,15 @@ class Billiard : public Cloneable<Billiard> {
                    " variables and inequalities, and this problem has ", target.form->size());
   }
 
-  static bool is_trusted(const Target& target) { return !target.needs_logs && !target.leans_on_poles; }
-
   static std::vector<Candidate> candidates(const Target& target) {
-    constexpr double greatest_wall_alpha = 3, least_force_alpha = 1.2;
+    constexpr double greatest_wall_alpha = 3, least_force_alpha = 1.2, least_free_alpha = 0.9;
     const StandardForm& form = *target.form;
     const double size = double(form.size()), least = std::min(form.alpha.minCoeff(), 1.0);
     const double cost = (200 + size * (8 + 0.3 * double(form.dimension()))) / (least * least * least);
     std::vector<Candidate> list;
     Tuning tuning;
+    // Near a pole the walls are so close that every flight is caught, and other moves must free the state.
+    if (least < least_free_alpha) tuning.moves = form.dimension();
     tuning.time = 4.2;
     if (form.alpha.maxCoeff() < greatest_wall_alpha) list.push_back({tuning, cost});
     tuning.time = 1.9;
@@ -41,25 +42,26 @@ class Billiard : public Cloneable<Billiard> {
     const bool has_sound_step =
         tuning.step == 0 || (tuning.step > 0 && tuning.time / tuning.step < most_steps);
     if (!(tuning.time > 0 && has_sound_step)) return nullptr;
-    return std::make_unique<Billiard>(*workshop.target.form, workshop.shared<BilliardTable>(), tuning.time,
-                                      tuning.step);
+    return std::make_unique<Billiard>(workshop, tuning);
   }
 
   /// Alphas above 1 act as forces, unless `step` is zero.
-  Billiard(const StandardForm& form, std::shared_ptr<const BilliardTable> table, double time, double step)
-      : table_(std::move(table)),
-        time_(time),
-        step_(step),
-        pull_(table_->power.cwiseMax(0) * (step > 0)),
+  Billiard(Workshop& workshop, const Tuning& tuning)
+      : table_(workshop.shared<BilliardTable>()),
+        time_(tuning.time),
+        step_(tuning.step),
+        pull_(table_->power.cwiseMax(0) * (step_ > 0)),
         position_(Vector::Zero(table_->lower.size())),
         velocity_(position_),
         lower_(table_->lower),
         upper_(table_->upper),
         noise_(table_->hull.cols()),
         force_(table_->power.size()),
-        workspace_(form) {}
+        workspace_(*workshop.target.form) {
+    if (tuning.moves > 0) companion_.emplace(workshop, tuning.moves);
+  }
 
-  Review review(const Tuning& tuning, const PilotCounts& pilot) const override {
+  Review review(const Target&, const Tuning& tuning, const PilotCounts& pilot) const override {
     constexpr double least_acceptance = 0.62, step_shrinkage = 0.75, shortest_step = 0.003,
                      cost_growth = 1.15;
     if (step_ == 0 || pilot.acceptance() >= least_acceptance) return Review::go_on();
@@ -68,13 +70,22 @@ class Billiard : public Cloneable<Billiard> {
     return shorter.step > shortest_step ? Review::retune(shorter, cost_growth) : Review::give_up();
   }
 
-  /// Far out in the tails the force is too steep for the step, so a start there moves in.
+  /// Far out in the tails the force is too steep for any step. A start where there is no mass moves in.
   void enter(ChainState& state) override {
-    const auto distance = [&] { return (state.x - table_->centre.x).cwiseQuotient(spread()).squaredNorm(); };
-    while (step_ > 0 && distance() > 10 * double(state.x.size())) state.x = (state.x + table_->centre.x) / 2;
+    const Vector& centre = table_->centre.x;
+    const auto log_density_fall = [&] {
+      const Eigen::ArrayXd ratio = state.x.head(pull_.size()).array() / centre.head(pull_.size()).array();
+      return (pull_.array() * (ratio - 1 - ratio.max(1e-300).log())).sum();
+    };
+    const double most_fall = 50 + 5 * double(pull_.size());  // A typical fall is half the dimension.
+    while (log_density_fall() > most_fall) state.x = (state.x + centre) / 2;
   }
 
   void sweep(ChainState& state, Engine& rng) override {
+    if (companion_) {
+      companion_->sweep(state, rng);
+      work += std::exchange(companion_->work, 0);
+    }
     const Index size = state.x.size();
     position_.head(size) = state.x.cwiseQuotient(spread());
     draw_walls(rng);
@@ -82,10 +93,9 @@ class Billiard : public Cloneable<Billiard> {
 
     const double time = time_ * (0.7 + 0.6 * uniform(rng));
     reflections_left_ = 1000 + 50 * size;
-    const bool passes = step_ > 0 ? accept(rng, leapfrog(time)) : fly(time);
-    ++tests.tried;
+    const bool passes = step_ > 0 ? accept(rng, leapfrog(time, shortening(state, rng))) : fly(time);
+    tests.count(passes);
     if (!passes) return;
-    ++tests.accepted;
     position_ = position_.cwiseMax(lower_).cwiseMin(upper_);
     state.x = position_.head(size).cwiseProduct(spread());
   }
@@ -127,10 +137,17 @@ class Billiard : public Cloneable<Billiard> {
     }
   }
 
+  /// Now and then the steps are far shorter, so that a state where the force is steep does not hold the
+  /// chain.
+  static double shortening(const ChainState& state, Engine& rng) {
+    constexpr std::uint64_t period = 32;
+    return state.sweeps % period == period - 1 ? std::pow(0.25, 1 + 2 * uniform(rng)) : 1;
+  }
+
   /// Returns the log of the Metropolis ratio.
-  double leapfrog(double time) {
+  double leapfrog(double time, double shortening) {
     const int steps = static_cast<int>(std::ceil(time / step_));
-    const double step = time / steps;
+    const double step = shortening * time / steps;
     double log_ratio = -log_density();
     for (int s = 0; s < steps; ++s) {
       if (!fly(s == 0 ? step / 2 : step)) return -infinity;
@@ -190,6 +207,7 @@ class Billiard : public Cloneable<Billiard> {
   }
 
   std::shared_ptr<const BilliardTable> table_;
+  std::optional<HitAndRun<Circuits>> companion_;
   double time_, step_;
   Vector pull_;  ///< The powers that act as forces.
 

@@ -15,7 +15,9 @@ struct Centre {
 /// Maximises sum alpha log x, plus the log of the distance to each bound, by primal-dual Newton steps.
 class CentreSearch {
  public:
-  CentreSearch(const StandardForm& form, double least_alpha) : form_(form), x_(form.interior) {
+  /// If `cost` is given, cost . x is taken off too.
+  CentreSearch(const StandardForm& form, double least_alpha, const Vector& cost = {})
+      : form_(form), x_(form.interior), cost_(cost.size() > 0 ? cost : Vector::Zero(form.size())) {
     for (Index i = 0; i < form.size(); ++i) {
       const bool raised = form.lower[i] > 0;
       if (!raised || form.alpha[i] > 1)
@@ -61,7 +63,7 @@ class CentreSearch {
   /// Sets the gradient, and returns the spread.
   Vector linearise(double floor, Vector& gradient) const {
     Vector curvature = Vector::Zero(form_.size());
-    gradient.setZero();
+    gradient = -cost_;
     for (const Term& term : terms_) {
       curvature[term.index] += term.dual / distance(term);
       gradient[term.index] += term.sign * std::max(term.weight, floor) / distance(term);
@@ -90,7 +92,7 @@ class CentreSearch {
   }
 
   const StandardForm& form_;
-  Vector x_;
+  Vector x_, cost_;
   std::vector<Term> terms_;
 };
 

@@ -16,9 +16,12 @@ inline bool leverages_fit(const StandardForm& form, const Vector& caps, Vector s
                           const Interrupt& interrupt) {
   if (caps.minCoeff() <= 0 || caps.cwiseMin(1).sum() < double(form.size() - form.dimension())) return false;
   for (int round = 0; round < 12; ++round) {
-    const Vector excess = Projector(form, spread, interrupt).leverage().cwiseQuotient(caps);
+    const Eigen::ArrayXd leverage = Projector(form, spread, interrupt).leverage(),
+                         excess = leverage / caps.array();
     if (excess.maxCoeff() <= 1) return true;
-    spread.array() /= (1.1 * excess.array()).max(1.0);
+    // The odds of a leverage go as the square of the spread, which matters when it is near 1.
+    const Eigen::ArrayXd by_odds = (excess * (1 - caps.array()).max(0.0) / (1 - leverage).max(1e-4)).sqrt();
+    spread.array() /= (1.1 * excess.max(by_odds)).max(1.0);
   }
   return false;
 }

@@ -1,6 +1,7 @@
 // The kernels that walk along a fixed pool of directions. `Tuning::moves` is the moves in a sweep.
 #pragma once
 
+#include <polyakit/sample/jump_moves.hpp>
 #include <polyakit/sample/kernel.hpp>
 #include <polyakit/sample/pool_moves.hpp>
 
@@ -26,7 +27,10 @@ struct TableauColumns : DirectionPool {
 template <class Pool>
 class HitAndRun : public Cloneable<HitAndRun<Pool>> {
  public:
-  static bool is_trusted(const Target& target) { return !target.needs_logs && !target.leans_on_poles; }
+  static std::string doubt(const Target& target) {
+    const std::string of_jumps = JumpMoves::doubt(target);
+    return of_jumps.empty() ? Kernel::doubt_of_doubles(target) : of_jumps;
+  }
 
   static std::vector<Candidate> candidates(const Target& target) {
     const StandardForm& form = *target.form;
@@ -34,7 +38,8 @@ class HitAndRun : public Cloneable<HitAndRun<Pool>> {
     const double cost = double(form.dimension()) * (1 + density / 2) * (10 + density) * slice_cost;
     Tuning tuning;
     tuning.moves = (form.dimension() + 1) / 2;
-    return {{tuning, cost * Pool::slowdown(form)}};
+    const double jumps = JumpMoves::are_needed(target) ? 8 * JumpMoves::move_work(form) : 0;
+    return {{tuning, (cost + jumps) * Pool::slowdown(form)}};
   }
 
   static std::unique_ptr<Kernel> make(Workshop& workshop, const Tuning& tuning) {
@@ -42,15 +47,21 @@ class HitAndRun : public Cloneable<HitAndRun<Pool>> {
   }
 
   HitAndRun(Workshop& workshop, Index moves)
-      : pool_moves_(workshop.target.form, workshop.shared<Pool>(), moves) {}
+      : pool_moves_(workshop.target.form, workshop.shared<Pool>(), moves) {
+    if (JumpMoves::are_needed(workshop.target)) jumps_.emplace(workshop.shared<JumpTable>(), false);
+  }
 
   void sweep(ChainState& state, Engine& rng) override {
     pool_moves_.sweep(state, rng);
     this->work += std::exchange(pool_moves_.work, 0);
+    if (!jumps_) return;
+    jumps_->sweep(state.x, rng);
+    this->work += std::exchange(jumps_->work, 0);
   }
 
  private:
   PoolMoves pool_moves_;
+  std::optional<JumpMoves> jumps_;
 };
 
 }  // namespace polyakit::detail

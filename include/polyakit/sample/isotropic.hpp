@@ -9,7 +9,6 @@ namespace polyakit::detail {
 
 class Isotropic : public Cloneable<Isotropic> {
  public:
-  static bool is_trusted(const Target& target) { return !target.needs_logs && !target.leans_on_poles; }
   static std::vector<Candidate> candidates(const Target&) { return {{{}, 0}}; }
 
   static std::unique_ptr<Kernel> make(Workshop& workshop, const Tuning&) {

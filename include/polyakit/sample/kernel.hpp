@@ -21,7 +21,15 @@ struct Candidate {
 
 /// Metropolis tests: those made, those passed, and proposals that could not be computed.
 struct Tests {
+  void count(bool passed) {
+    ++tried;
+    accepted += passed;
+    rejected_in_a_row = passed ? 0 : rejected_in_a_row + 1;
+    most_rejected_in_a_row = std::max(most_rejected_in_a_row, rejected_in_a_row);
+  }
+
   double tried = 0, accepted = 0, failed = 0;
+  Index rejected_in_a_row = 0, most_rejected_in_a_row = 0;
 };
 
 /// The totals of the pilot chains so far.
@@ -82,12 +90,20 @@ class Kernel {
 
   /// The limit of this kernel that the problem passes, or nothing.
   static std::string obstacle(const Target&) { return ""; }
-  /// False if the draws could be wrong while every pilot run looks well.
-  static bool is_trusted(const Target&) { return true; }
-  virtual Review review(const Tuning&, const PilotCounts&) const { return Review::go_on(); }
+  /// Why the draws could be wrong while every pilot run looks well, or nothing. By default a kernel is not
+  /// trusted with modes.
+  static std::string doubt(const Target& target) {
+    return target.has_modes ? "with alphas this small, this method could miss modes without showing it" : "";
+  }
+  static std::string doubt_of_doubles(const Target& target) {
+    return target.needs_logs ? "with alphas this small, variables cancel each other below rounding" : "";
+  }
+  virtual Review review(const Target&, const Tuning&, const PilotCounts&) const { return Review::go_on(); }
 
-  /// Readies a state whose x was set from outside.
+  /// Readies a state whose x was set from outside. A burn-in may follow it as it is.
   virtual void enter(ChainState&) {}
+  /// Then draws the memory given x, so that the next sweep keeps the target too. Allocates nothing.
+  virtual void draw_memory(ChainState&, Engine&) {}
   virtual Index memory_size() const { return 0; }
   /// Whether the memory is the logs of the plain form's variables, which do not underflow as x does.
   virtual bool keeps_logs() const { return false; }

@@ -6,6 +6,7 @@
 #include <polyakit/sample/billiard.hpp>
 #include <polyakit/sample/hit_and_run.hpp>
 #include <polyakit/sample/isotropic.hpp>
+#include <polyakit/sample/jump.hpp>
 #include <polyakit/sample/pivot.hpp>
 #include <polyakit/sample/stay.hpp>
 #include <polyakit/sample/tilt.hpp>
@@ -16,7 +17,7 @@ namespace polyakit {
 enum class Method { automatic, tilt, hit_and_run, billiard, isotropic };
 
 /// In the order of the table. Users store these numbers, so a new one goes last.
-enum class KernelKind : int { point, tilt, circuits, tableau, pivot, billiard, isotropic };
+enum class KernelKind : int { point, tilt, circuits, tableau, pivot, billiard, isotropic, jump };
 
 namespace detail {
 
@@ -27,14 +28,14 @@ struct KernelType {
   Method method;
   bool is_automatic;  ///< Whether the automatic method tries it.
   std::string (*obstacle)(const Target&);
-  bool (*is_trusted)(const Target&);
+  std::string (*doubt)(const Target&);
   std::vector<Candidate> (*candidates)(const Target&);
   std::unique_ptr<Kernel> (*make)(Workshop&, const Tuning&);
 };
 
 template <class Class>
 constexpr KernelType kernel_type(std::string_view name, Method method, bool is_automatic = true) {
-  return {name, method, is_automatic, Class::obstacle, Class::is_trusted, Class::candidates, Class::make};
+  return {name, method, is_automatic, Class::obstacle, Class::doubt, Class::candidates, Class::make};
 }
 
 inline constexpr KernelType kernel_types[] = {
@@ -45,6 +46,7 @@ inline constexpr KernelType kernel_types[] = {
     kernel_type<Pivot>("pivot", Method::hit_and_run),
     kernel_type<Billiard>("billiard", Method::billiard),
     kernel_type<Isotropic>("isotropic", Method::isotropic, false),
+    kernel_type<Jump>("jump", Method::hit_and_run),
 };
 
 inline const KernelType& type_of(KernelKind kind) {

@@ -16,23 +16,23 @@ struct Scaled {
   double log() const { return mantissa > 0 ? std::log(mantissa) + exponent : -infinity; }
 };
 
+/// Gives zero in place of subnormal numbers, which are slow.
+inline constexpr double least_log = -700;
+inline double from_log(double log) { return log > least_log ? std::exp(log) : 0; }
+
+inline double log_sum(double a, double b) {
+  const double high = std::max(a, b), gap = std::min(a, b) - high;
+  return gap > -40 ? high + std::log1p(std::exp(gap)) : high;
+}
+
 /// The standard form as {x >= 0, rows x = rhs} alone: strata become rows, and each bound a row and a slack.
 struct PlainForm {
-  struct Bound {
-    Index variable;
-    double value, sign;
-  };
-
   static double entries(const StandardForm& form) {
     const Index bounds = (form.lower.array() > 0).count() + (form.upper.array() < infinity).count();
     return double(form.strata() + form.rows.cols() + bounds) * double(form.size() + bounds);
   }
 
-  explicit PlainForm(const StandardForm& form) {
-    for (Index i = 0; i < form.size(); ++i) {
-      if (form.lower[i] > 0) bounds.push_back({i, form.lower[i], -1});
-      if (form.upper[i] < infinity) bounds.push_back({i, form.upper[i], 1});
-    }
+  explicit PlainForm(const StandardForm& form) : bounds(list_bounds(form)) {
     const Index count = Index(bounds.size()), size = form.size() + count,
                 first = form.strata() + form.rows.cols();
     table = RowMatrix::Zero(first + count, size + 1);
@@ -53,10 +53,8 @@ struct PlainForm {
 
   Vector logs_of(const Vector& x) const {
     Vector logs(alpha.size());
-    Index i = 0;
-    for (double value : x) logs[i++] = std::log(value);
-    for (const auto& [variable, value, sign] : bounds) logs[i++] = std::log(sign * (value - x[variable]));
-    return logs;
+    write_plain(bounds, x, logs);
+    return logs.unaryExpr([](double value) { return std::log(value); });
   }
 
   RowMatrix table;  ///< The last column is the right-hand side.
@@ -69,11 +67,15 @@ struct PlainForm {
 class LogTableau {
  public:
   explicit LogTableau(const StandardForm& form)
-      : plain_(std::make_shared<PlainForm>(form)), order_(plain_->alpha.size()), lots_(Vector::Zero(size())) {
+      : plain_(std::make_shared<PlainForm>(form)),
+        order_(plain_->alpha.size()),
+        lots_(Vector::Zero(size())),
+        rates_(size()) {
     table = plain_->table;
     logs.resize(size());
     basic.resize(table.rows());
-    nonbasic.reserve(size());
+    nonbasic.resize(size());
+    row_of_.resize(size());
   }
 
   const PlainForm& plain() const { return *plain_; }
@@ -91,10 +93,12 @@ class LogTableau {
 
   /// Builds the tableau afresh from the ranks, which clears its rounding errors.
   void refactor() {
+    is_stale = false;
     table = plain_->table;
     std::iota(order_.begin(), order_.end(), 0);
     std::sort(order_.begin(), order_.end(), [&](Index a, Index b) { return rank(a) > rank(b); });
     nonbasic.clear();
+    std::fill(row_of_.begin(), row_of_.end(), -1);
     Index done = 0;
     for (Index j : order_) {
       const Index row = pivot_row(j, done);
@@ -103,7 +107,7 @@ class LogTableau {
         continue;
       }
       table.row(done).swap(table.row(row));
-      pivot(done++, j);
+      make_basic(done++, j);
     }
     require(done == table.rows(), "the rows are too nearly dependent to sample in doubles");
     for (Index row = 0; row < done; ++row) recompute(row);
@@ -111,8 +115,54 @@ class LogTableau {
   }
 
   void pivot(Index row, Index column) {
-    work += double(pivot_on(table, row, column)) * (4 + 0.15 * double(size()));
-    basic[row] = column;
+    row_of_[basic[row]] = -1;
+    make_basic(row, column);
+  }
+
+  /// The entry in `column` of the row that gives x[i] - ratio * x[j].
+  double entry(Index i, double ratio, Index j, Index column) const {
+    const auto at = [&](Index k) {
+      return row_of_[k] >= 0 ? table(row_of_[k], column) : k == column ? -1 : 0;
+    };
+    return cancelling_difference(at(i), ratio * at(j));
+  }
+
+  /// x[i] - ratio * x[j], which may lie far below the rounding error of either.
+  Scaled difference(Index i, double ratio, Index j) {
+    constexpr double most_cancellation = 1e-3;
+    const double own = logs[i], other = logs[j], smaller = from_log(-std::abs(own - other));
+    const double a = own > other ? 1 : smaller, b = ratio * (own > other ? smaller : 1);
+    if (std::abs(a - b) > most_cancellation * a) return {a - b, std::max(own, other)};
+    const auto from_nonbasic = [&] {
+      return evaluate([&](Index column) { return entry(i, ratio, j, column); });
+    };
+    const Scaled result = from_nonbasic();
+    if (!is_stale || result.exponent == -infinity || std::abs(result.mantissa) > most_cancellation)
+      return result;
+    refactor();
+    return from_nonbasic();
+  }
+
+  /// Where the sorted logs have a wide gap, the variables below it can shrink or grow together, and no other
+  /// feels it. The gap's law is then exponential. Moves of one variable would take long to change it.
+  void redraw_gaps(Engine& rng) {
+    constexpr double wide = 60;
+    std::sort(order_.begin(), order_.end(),
+              [&](Index a, Index b) { return std::pair(logs[a], a) > std::pair(logs[b], b); });
+    double sum = 0, basics = 0;
+    for (auto i = order_.rbegin(); i != order_.rend(); ++i) {
+      basics += row_of_[*i] >= 0;
+      sum += plain_->alpha[*i];
+      rates_[*i] = sum - basics;
+    }
+    double above = logs[order_[0]], shift = 0;
+    for (Index i : order_) {
+      const double gap = above - logs[i];
+      above = logs[i];
+      if (gap > wide && gap < infinity && rates_[i] > 0) shift += gap - wide - exponential(rng) / rates_[i];
+      logs[i] += shift;
+    }
+    work += 20 * double(size());
   }
 
   /// entry(size()) less the sum of entry(j) * x[j] over the non-basic j.
@@ -142,9 +192,16 @@ class LogTableau {
   RowMatrix table;
   Vector logs;
   Indices basic, nonbasic;
+  bool is_stale = false;  ///< The logs have moved, so the basis may no longer be the one of highest rank.
   double work = 0;
 
  private:
+  void make_basic(Index row, Index column) {
+    work += double(pivot_on(table, row, column)) * (4 + 0.15 * double(size()));
+    basic[row] = column;
+    row_of_[column] = row;
+  }
+
   /// The row from `first` on with the largest entry in `column`, or -1 if all are zero but for rounding.
   Index pivot_row(Index column, Index first) const {
     Index best = -1;
@@ -158,8 +215,8 @@ class LogTableau {
   }
 
   std::shared_ptr<const PlainForm> plain_;
-  Indices order_;
-  Vector lots_;
+  Indices order_, row_of_;
+  Vector lots_, rates_;
   double ceiling_ = infinity;
 };
 

@@ -1,11 +1,13 @@
 // The kernel that works in logs, for alphas so small that doubles underflow.
 #pragma once
 
+#include <polyakit/sample/jump_moves.hpp>
 #include <polyakit/sample/kernel.hpp>
 #include <polyakit/sample/pivot_moves.hpp>
 
 namespace polyakit::detail {
 
+/// Where there are modes, jump moves follow each sweep: of every variable if `Tuning::moves` is 1.
 class Pivot : public Cloneable<Pivot> {
  public:
   static std::string obstacle(const Target& target) {
@@ -14,45 +16,65 @@ class Pivot : public Cloneable<Pivot> {
                    "which takes ", PivotMoves::most_entries, " rows times variables");
   }
 
+  static std::string doubt(const Target& target) { return JumpMoves::doubt(target); }
+
   static std::vector<Candidate> candidates(const Target& target) {
     constexpr double greatest_useful_alpha = 0.6;
     const StandardForm& form = *target.form;
     if (!target.needs_logs && form.alpha.minCoeff() >= greatest_useful_alpha) return {};
-    return {{{}, 2 * double(form.dimension()) * (400 + double(form.size()) + 100 * form.density())}};
+    const double cost = 2 * double(form.dimension()) * (400 + double(form.size()) + 100 * form.density());
+    if (!target.has_modes) return {{{}, cost}};
+    Tuning moves_all;
+    moves_all.moves = 1;
+    const double of_jumps = 2 * double(form.size()) * JumpMoves::move_work(form);
+    if (!target.needs_logs) return {{{}, 4 * cost}};
+    return {{{}, 4 * cost}, {moves_all, 2 * cost + of_jumps}};
   }
 
-  static std::unique_ptr<Kernel> make(Workshop& workshop, const Tuning&) {
-    return std::make_unique<Pivot>(*workshop.target.form);
+  static std::unique_ptr<Kernel> make(Workshop& workshop, const Tuning& tuning) {
+    return std::make_unique<Pivot>(workshop, tuning.moves > 0);
   }
 
-  explicit Pivot(const StandardForm& form) : moves_(form), values_(moves_.tableau.size()) {}
+  Pivot(Workshop& workshop, bool moves_all) : moves_(*workshop.target.form), values_(moves_.tableau.size()) {
+    if (workshop.target.has_modes && JumpMoves::are_needed(workshop.target))
+      jumps_.emplace(workshop.shared<JumpTable>(), moves_all);
+  }
 
   /// Rows are lost only after a nearly singular basis, and that must be rare.
-  Review review(const Tuning&, const PilotCounts& pilot) const override {
+  Review review(const Target&, const Tuning&, const PilotCounts& pilot) const override {
     constexpr double most_lost_share = 1e-3;
-    return pilot.failed > 1 + most_lost_share * pilot.tried ? Review::give_up() : Review::go_on();
+    return pilot.tried - pilot.accepted > 1 + most_lost_share * pilot.tried ? Review::give_up()
+                                                                            : Review::go_on();
   }
 
   Index memory_size() const override { return moves_.tableau.size(); }
   bool keeps_logs() const override { return true; }
   void enter(ChainState& state) override { state.memory = moves_.tableau.plain().logs_of(state.x); }
 
+  /// A start's zeros stand for any values that underflow.
+  void draw_memory(ChainState& state, Engine& rng) override {
+    constexpr int sweeps = 32;
+    if (state.memory.minCoeff() > least_log) return;
+    moves_.tableau.logs = state.memory;
+    for (int sweep = 0; sweep < sweeps; ++sweep) moves_.sweep_hidden(rng);
+    state.memory = moves_.tableau.logs;
+  }
+
   void sweep(ChainState& state, Engine& rng) override {
     LogTableau& tableau = moves_.tableau;
     tableau.logs = state.memory;
     const bool keeps_rows = moves_.sweep(values_, rng);
-    work += std::exchange(tableau.work, 0);
-    ++tests.tried;
-    if (!keeps_rows) {
-      ++tests.failed;
-      return;
-    }
+    if (keeps_rows && jumps_) jumps_->sweep(tableau, values_, rng);
+    work += std::exchange(tableau.work, 0) + (jumps_ ? std::exchange(jumps_->work, 0) : 0);
+    tests.count(keeps_rows);
+    if (!keeps_rows) return;
     state.memory = tableau.logs;
     state.x = values_.head(state.x.size());
   }
 
  private:
   PivotMoves moves_;
+  std::optional<JumpMoves> jumps_;
   Vector values_;
 };
 

@@ -13,7 +13,10 @@ class PivotMoves {
   static bool can_hold(const StandardForm& form) { return PlainForm::entries(form) <= most_entries; }
 
   explicit PivotMoves(const StandardForm& form)
-      : tableau(form), members_(tableau.table.rows() + 1), peaks_(tableau.table.rows()) {}
+      : tableau(form),
+
+        members_(tableau.table.rows() + 1),
+        peaks_(tableau.table.rows()) {}
 
   /// Moves `tableau.logs`, and writes their values. Returns false if those break the rows: go back then.
   bool sweep(Vector& values, Engine& rng) {
@@ -23,8 +26,17 @@ class PivotMoves {
     for (Index m = 0; m < count; ++m) move(uniform_index(rng, count), rng);
     tableau.lift_ceiling();
     refactor();
-    values = tableau.logs.unaryExpr([](double log) { return log > -700 ? std::exp(log) : 0; });
+    tableau.redraw_gaps(rng);
+    values = tableau.logs.unaryExpr([](double log) { return from_log(log); });
     return keeps_rows(values);
+  }
+
+  /// Redraws the variables that underflow, given that they do and given the others.
+  void sweep_hidden(Engine& rng) {
+    tableau.draw_ranks(infinity, rng);
+    refactor();
+    for (Index place = 0; place < Index(tableau.nonbasic.size()); ++place)
+      if (tableau.logs[tableau.nonbasic[place]] <= least_log) move(place, rng, true);
   }
 
   LogTableau tableau;
@@ -39,11 +51,6 @@ class PivotMoves {
   Member* begin() { return members_.data(); }
   Member* end() { return members_.data() + member_count_; }
 
-  static double log_sum(double a, double b) {
-    const double high = std::max(a, b), gap = std::min(a, b) - high;
-    return gap > -40 ? high + std::log1p(std::exp(gap)) : high;
-  }
-
   bool keeps_rows(const Vector& values) const {
     for (const auto& row : tableau.plain().table.rowwise())
       if (!(std::abs(row.head(values.size()).dot(values) - row[values.size()]) < 2e-11)) return false;
@@ -56,7 +63,7 @@ class PivotMoves {
     for (Index row = 0; row < peaks_.size(); ++row) peaks_[row] = tableau.logs[tableau.basic[row]];
   }
 
-  void move(Index place, Engine& rng) {
+  void move(Index place, Engine& rng, bool stays_hidden = false) {
     const Index entering = tableau.nonbasic[place];
     member_count_ = 0;
     members_[member_count_++] = {entering, -1, 1};
@@ -68,6 +75,10 @@ class PivotMoves {
 
     const Member *low = chord_end(1), *high = chord_end(-1);
     if (!high || !draw_on_chord(*low, *high, rng)) return;
+    const auto emerges = [&](const Member& m) {
+      return tableau.logs[m.index] <= least_log && m.proposed > least_log;
+    };
+    if (stays_hidden && std::any_of(begin(), end(), emerges)) return;
     const Member& leaving = *std::min_element(begin(), end(), [&](const Member& a, const Member& b) {
       return proposed_rank(a) < proposed_rank(b);
     });
@@ -76,20 +87,13 @@ class PivotMoves {
 
   /// In the row of `member` once `vanishing` has left the basis, the entry of an unmoved column.
   double entry(const Member& member, const Member& vanishing, Index column) const {
-    if (column == members_[0].index) return 0;
-    const auto at = [&](const Member& m) { return m.row < 0 ? 0 : tableau.table(m.row, column); };
-    return cancelling_difference(at(member), member.slope / vanishing.slope * at(vanishing));
+    return tableau.entry(member.index, member.slope / vanishing.slope, vanishing.index, column);
   }
 
   /// The value of `member` at the point of the line where `vanishing` is zero.
   Scaled value_where(const Member& member, const Member& vanishing) {
     if (&member == &vanishing) return {0, 0};
-    const double own = tableau.logs[member.index], other = tableau.logs[vanishing.index];
-    const double smaller = std::abs(own - other) < 600 ? std::exp(-std::abs(own - other)) : 0;
-    const double a = own > other ? 1 : smaller,
-                 b = member.slope / vanishing.slope * (own > other ? smaller : 1);
-    if (std::abs(a - b) > 1e-3 * a) return {a - b, std::max(own, other)};
-    return tableau.evaluate([&](Index j) { return entry(member, vanishing, j); });
+    return tableau.difference(member.index, member.slope / vanishing.slope, vanishing.index);
   }
 
   /// Of the members whose slope has this sign, the one that reaches zero first.
@@ -102,12 +106,14 @@ class PivotMoves {
 
   /// Slice sampling in the log odds of the place on the chord, in which a pole is an exponential tail.
   bool draw_on_chord(const Member& low, const Member& high, Engine& rng) {
+    constexpr double least_pole_fall = 4;  // In logs. A member that falls less makes no long tail.
     const Vector& alpha = tableau.plain().alpha;
     double least_alpha = 1;
     for (Member& member : *this) {
       member.at_low = value_where(member, low).log();
       member.at_high = value_where(member, high).log();
-      least_alpha = std::min(least_alpha, alpha[member.index]);
+      if (std::abs(member.at_low - member.at_high) > least_pole_fall)
+        least_alpha = std::min(least_alpha, alpha[member.index]);
     }
     const auto log_density = [&](double log_odds) {
       const double to_high = -log_sum(0, -log_odds), to_low = -log_sum(0, log_odds);

@@ -1,6 +1,8 @@
 // Draws from a Dirichlet distribution under linear constraints.
 #pragma once
 
+#include <polyakit/sample/arrival.hpp>
+#include <polyakit/sample/fixed_outputs.hpp>
 #include <polyakit/sample/warm_up.hpp>
 
 namespace polyakit {
@@ -36,7 +38,9 @@ class Sampler {
   }
 
   /// A chain at the centre, to be restored, moved or burnt in.
-  Chain cold_chain() const { return {target_, *kernel_, tuning_.thin}; }
+  Chain cold_chain() const {
+    return {target_, *kernel_, tuning_, target_->is_point() ? Vector() : target_->centre->x};
+  }
 
   /// A chain that has forgotten its start.
   template <class Rng>
@@ -47,10 +51,21 @@ class Sampler {
     return fresh;
   }
 
+  /// Runs a chain that was moved until it has forgotten its start. Throws MixingError if it cannot leave it.
+  void burn_in(Chain& chain, Engine& rng, const Interrupt& interrupt = {}) const {
+    require_own(chain);
+    if (target_->is_point()) return;
+    Chain settled = this->chain(rng, interrupt);
+    if (!detail::reaches(chain, settled, {*target_, RowMatrix()}, tuning_.thin, rng, interrupt))
+      throw MixingError("a chain did not get from its start to where the mass lies; leave the start out");
+    chain.advance(rng, tuning_.burn_in, interrupt);
+  }
+
   /// Fills each row of `out` with the mean of p, or of outmat * p if `outmat` has rows, over one batch.
   void run(Chain& chain, Engine& rng, const Eigen::Ref<const RowMatrix>& outmat, Eigen::Ref<RowMatrix> out,
            const RunOptions& options = {}) const {
     const Index size = target_->form->fixed.size(), length = options.batch_length;
+    require_own(chain);
     detail::require(length > 0, "batch_length must be at least 1, not ", length);
     detail::require(outmat.rows() == 0 || outmat.cols() == size, "outmat has ", outmat.cols(),
                     " columns, not ", size);
@@ -76,6 +91,10 @@ class Sampler {
   }
 
  private:
+  void require_own(const Chain& chain) const {
+    detail::require(chain.runs(*target_, tuning_), "the chain belongs to another problem or kernel");
+  }
+
   std::shared_ptr<const detail::Target> target_;
   std::shared_ptr<const detail::Kernel> kernel_;
   Tuning tuning_;
@@ -91,6 +110,12 @@ class ConstrainedDirichlet {
 
   Index size() const { return target_->form->fixed.size(); }
 
+  /// Whether the constraints fix each entry of p or, if `outmat` has rows, of outmat * p.
+  std::vector<bool> fixed_outputs(const Eigen::Ref<const RowMatrix>& outmat = RowMatrix()) const {
+    require_width(outmat);
+    return detail::fixed_outputs(*target_->form, outmat);
+  }
+
   /// Chooses a kernel that mixes, on outmat * p too. Throws MixingError if there is none and `thin` is 0.
   template <class Rng>
   Sampler warm_up(Rng& rng, const WarmUpOptions& options = {},
@@ -100,8 +125,9 @@ class ConstrainedDirichlet {
 
   /// The sampler that an earlier warm-up of this problem chose.
   Sampler sampler(const Tuning& tuning, const Interrupt& interrupt = {}) const {
-    const bool is_sound =
-        tuning.thin > 0 && tuning.burn_in >= 0 && tuning.moves >= 0 && tuning.moves <= 8 * size();
+    const bool is_sound = tuning.thin > 0 && tuning.burn_in >= 0 && tuning.moves >= 0 &&
+                          tuning.moves <= 8 * size() &&
+                          std::isfinite(tuning.looseness + tuning.time + tuning.step);
     detail::Workshop workshop(*target_, interrupt);
     auto kernel = is_sound ? detail::make_kernel(workshop, tuning) : nullptr;
     detail::require(kernel != nullptr, "the tuning does not suit this problem");
@@ -121,10 +147,14 @@ class ConstrainedDirichlet {
   }
 
  private:
-  Sampler warm_up_from(std::uint64_t seed, const WarmUpOptions& options,
-                       const Eigen::Ref<const RowMatrix>& outmat) const {
+  void require_width(const Eigen::Ref<const RowMatrix>& outmat) const {
     detail::require(outmat.rows() == 0 || outmat.cols() == size(), "outmat has ", outmat.cols(),
                     " columns, not ", size());
+  }
+
+  Sampler warm_up_from(std::uint64_t seed, const WarmUpOptions& options,
+                       const Eigen::Ref<const RowMatrix>& outmat) const {
+    require_width(outmat);
     if (target_->is_point()) return sampler({});
     detail::Trial winner = detail::race({target_, outmat, seed, options.threads, options.interrupt},
                                         options.method, options.thin == 0);

@@ -64,4 +64,26 @@ struct StandardForm {
   }
 };
 
+/// A bound other than x >= 0. Its slack is sign * (value - x[variable]).
+struct Bound {
+  Index variable;
+  double value, sign;
+};
+
+inline std::vector<Bound> list_bounds(const StandardForm& form) {
+  std::vector<Bound> bounds;
+  for (Index i = 0; i < form.size(); ++i) {
+    if (form.lower[i] > 0) bounds.push_back({i, form.lower[i], -1});
+    if (form.upper[i] < infinity) bounds.push_back({i, form.upper[i], 1});
+  }
+  return bounds;
+}
+
+/// Writes x, and then the slack of each bound.
+inline void write_plain(const std::vector<Bound>& bounds, const Vector& x, Vector& plain) {
+  Index i = x.size();
+  plain.head(i) = x;
+  for (const auto& [variable, value, sign] : bounds) plain[i++] = sign * (value - x[variable]);
+}
+
 }  // namespace polyakit::detail

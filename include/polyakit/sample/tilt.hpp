@@ -17,7 +17,9 @@ class Tilt : public Cloneable<Tilt> {
  public:
   using Companion = HitAndRun<Circuits>;
 
-  static bool is_trusted(const Target& target) { return !target.needs_logs; }
+  static std::string doubt(const Target& target) {
+    return target.has_only_strata ? "" : Companion::doubt(target);
+  }
 
   static std::vector<Candidate> candidates(const Target& target) {
     const StandardForm& form = *target.form;
@@ -43,7 +45,8 @@ class Tilt : public Cloneable<Tilt> {
         std::make_shared<TiltPlan>(*target.form, *target.centre, tuning.looseness, workshop.interrupt);
     if (!plan->is_usable()) return nullptr;
     std::optional<Companion> companion;
-    if (tuning.moves > 0 && !plan->is_direct) companion.emplace(workshop, tuning.moves);
+    const Index moves = tuning.moves == 0 && target.has_modes ? target.form->dimension() : tuning.moves;
+    if (moves > 0 && !plan->is_direct) companion.emplace(workshop, moves);
     return std::make_unique<Tilt>(target.form, std::move(plan), std::move(companion), workshop.interrupt);
   }
 
@@ -55,24 +58,32 @@ class Tilt : public Cloneable<Tilt> {
         companion_(std::move(companion)),
         solver_(plan_->system),
         variates_(form_->size()),
-        x_(form_->size()) {
+        x_(form_->size()),
+        held_(form_->size()) {
     if (!plan_->is_direct) choose_period(interrupt);
   }
 
-  Review review(const Tuning& tuning, const PilotCounts& pilot) const override {
+  Review review(const Target& target, const Tuning& tuning, const PilotCounts& pilot) const override {
     constexpr double least_acceptance = 0.05, safe_acceptance = 0.9, least_steady_alpha = 0.5;
     const double acceptance = pilot.acceptance();
-    if (tuning.moves > 0)  // Below the least acceptance, the companion alone is doing the work.
+    if (companion_)  // Below the least acceptance, the companion alone is doing the work.
       return acceptance < least_acceptance ? Review::give_up() : Review::go_on(2 / acceptance - 1);
-    // Where rates come near zero the weights have a long tail, and tilt alone sticks without showing it.
+    // Where a rate or a lever comes near zero the weights have a long tail, and tilt alone sticks there.
+    constexpr Index most_rejected_in_a_row = 4;
+    constexpr double strong_leverage = 0.5;
     const bool rejects_often = pilot.accepted < safe_acceptance * pilot.tried;
-    if (pilot.failed > 0 || (rejects_often && form_->alpha.minCoeff() < least_steady_alpha)) {
+    const bool sticks_at_a_rate = rejects_often && form_->alpha.minCoeff() < least_steady_alpha;
+    const bool sticks_at_a_lever =
+        pilot.most_rejected_in_a_row > most_rejected_in_a_row && !target.levers.empty() &&
+        target.centre->projector.leverage()[target.levers.front()] > strong_leverage;
+    if (pilot.failed > 0 || sticks_at_a_rate || sticks_at_a_lever) {
       Tuning accompanied = tuning;
       accompanied.moves = form_->dimension();
       return Review::retune(accompanied);
     }
-    // The factor would be 2 if rejections never came in runs.
-    return Review::go_on(1 + 2.5 * (1 / acceptance - 1));
+    // Rejections come in runs. Where they are rare, the probes may be too brief to show how long.
+    constexpr double high_acceptance = 0.7;
+    return Review::go_on(1 + (acceptance > high_acceptance ? 2.5 : 2) * (1 / acceptance - 1));
   }
 
   /// The memory is theta, then the log of the weight.
@@ -84,18 +95,37 @@ class Tilt : public Cloneable<Tilt> {
     state.batch_used = lane_count;
   }
 
-  /// Skipping a proposal that breaks a constraint is exact, since proposals do not depend on the state.
+  /// Under the target, theta is independent of x. So it burns in alone, and the pair is then weighed.
+  void draw_memory(ChainState& state, Engine& rng) override {
+    constexpr int proposals = 64;
+    // A start that outweighs a typical state this much has next to no mass, and must not hold the chain.
+    constexpr double most_log_excess = 6;
+    if (plan_->is_direct) return;
+    held_ = state.x;
+    for (int k = 0; k < proposals; ++k) try_next(state, rng, nullptr);
+    state.x = held_;
+    propose(rng(), &state);
+    log_weight(state) = std::fmin(log_weights_[0], log_weight(state) + most_log_excess);
+    state.batch_used = lane_count;
+  }
+
   void sweep(ChainState& state, Engine& rng) override {
+    try_next(state, rng, companion_ ? &*companion_ : nullptr);
+  }
+
+ private:
+  /// Skipping a proposal that breaks a constraint is exact, since proposals do not depend on the state.
+  void try_next(ChainState& state, Engine& rng, Companion* companion) {
     for (int skipped = 0; skipped < 16; ++skipped) {
       if (state.batch_used >= lane_count)
-        begin_batch(state, rng);
+        begin_batch(state, rng, companion);
       else if (state.batch_seed != seed_)
         propose(state.batch_seed, nullptr);
       const int lane = static_cast<int>(state.batch_used++);
       if (!is_valid_[lane]) continue;
-      ++tests.tried;
-      if (!accept(rng, log_weights_[lane] - log_weight(state))) return;
-      ++tests.accepted;
+      const bool passes = accept(rng, log_weights_[lane] - log_weight(state));
+      tests.count(passes);
+      if (!passes) return;
       state.x = proposal(lane);
       for (std::size_t k = 0; k < solver_.theta.size(); ++k) state.memory[Index(k)] = solver_.theta[k][lane];
       log_weight(state) = log_weights_[lane];
@@ -103,7 +133,6 @@ class Tilt : public Cloneable<Tilt> {
     }
   }
 
- private:
   static double& log_weight(ChainState& state) { return state.memory[state.memory.size() - 1]; }
 
   /// The variates are spent by then, so their memory holds the proposals.
@@ -128,12 +157,12 @@ class Tilt : public Cloneable<Tilt> {
     seed_.reset();
   }
 
-  void begin_batch(ChainState& state, Engine& rng) {
+  void begin_batch(ChainState& state, Engine& rng, Companion* companion) {
     state.batch_seed = rng();
     state.batch_used = 0;
-    if (!companion_) return propose(state.batch_seed, nullptr);
-    companion_->sweep(state, rng);
-    work += std::exchange(companion_->work, 0);
+    if (!companion) return propose(state.batch_seed, nullptr);
+    companion->sweep(state, rng);
+    work += std::exchange(companion->work, 0);
     // x has moved, so lane 0 weighs it anew. A state that could not have been proposed must not be left.
     propose(state.batch_seed, &state);
     log_weight(state) = std::isnan(log_weights_[0]) ? infinity : log_weights_[0];
@@ -211,6 +240,7 @@ class Tilt : public Cloneable<Tilt> {
   std::optional<Companion> companion_;
   TiltSolver solver_;
   LaneVector variates_, x_;
+  Vector held_;
   Lanes log_weights_{};
   LaneMask is_valid_{};
   std::optional<std::uint64_t> seed_;  ///< Of the batch in hand.

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <polyakit/parallel.hpp>
+#include <polyakit/sample/chain.hpp>
 #include <polyakit/sample/kernels.hpp>
 #include <polyakit/sample/probes.hpp>
+#include <polyakit/sample/starts.hpp>
 
 namespace polyakit::detail {
 
@@ -18,7 +20,8 @@ class Trial {
     Index threads;
     Interrupt interrupt;
     Workshop workshop{*target, interrupt};
-    std::optional<Probes> probes{};
+    Probes probes{*target, outmat};
+    std::vector<Vector> starts = pilot_starts(workshop, Engine(seed));
     double spent = 0;
     std::uint64_t streams = 0;
   };
@@ -26,18 +29,21 @@ class Trial {
   explicit Trial(const Candidate& candidate) : tuning(candidate.tuning), cost(candidate.least_cost) {}
 
   void advance(Context& context) {
-    if (kernel && !context.probes) context.probes.emplace(*context.target, context.outmat);
     const double time = !kernel ? begin(context) : watched_.empty() ? screen(context) : measure(context);
     if (!kernel) return;
-    const Review review = kernel->review(tuning, counts());
+    const Review review = kernel->review(*context.target, tuning, counts());
+    least_time_ = review.least_time;
     if (review.retuned)
       *this = Trial({*review.retuned, review.cost_growth < infinity ? cost * review.cost_growth : infinity});
     else if (time > 0)
-      finish(std::max(time, review.least_time / double(spacing_)));
+      finish(std::max(time, least_time_ / double(spacing_)));
   }
 
   /// The work that the next call of `advance` takes.
-  double next_work() const { return double(chain_count * next_draws() * spacing_) * sweep_work_; }
+  double next_work() const { return double(chain_count() * next_draws() * spacing_) * sweep_work_; }
+
+  /// The kernel knows that it seldom repeats a state, so the probes need only show that nothing lags.
+  bool is_nearly_independent() const { return spacing_ == 1 && least_time_ > 0 && least_time_ < 2.1; }
 
   Tuning tuning;
   std::unique_ptr<Kernel> kernel;
@@ -45,26 +51,122 @@ class Trial {
   bool is_measured = false;
 
  private:
-  static constexpr Index chain_count = 4, screening_draws = 64, most_watched = 12;
   /// Draws this correlated are too few to judge by.
   static constexpr double longest_time = 10;
+  /// The share of the slowest probe's time that a guess at the cost counts on.
+  static constexpr double optimism = 0.4;
+
+  /// For each probe, a column a chain.
+  using Readings = std::vector<Matrix>;
+
+  Index chain_count() const { return Index(chains_.size()); }
 
   // Each stage returns the autocorrelation time in draws, or 0 if that is not yet known.
 
   double begin(Context& context) {
+    constexpr Index first_sweeps = 16;
+    constexpr double heavy_sweep_work = 1e6;
     kernel = make_kernel(context.workshop, tuning);
     if (!kernel) {
       cost = infinity;
       return 0;
     }
-    for (Index c = 0; c < chain_count; ++c) {
-      chains_.emplace_back(context.target, *kernel, 1);
+    for (const Vector& start : context.starts) {
+      chains_.emplace_back(context.target, *kernel, tuning, start);
       engines_.emplace_back(context.seed, ++context.streams);
     }
-    run(context, 16, {});
+    has_levers_ = !context.target->levers.empty() || context.target->has_modes;
+    has_small_alphas_ = context.target->form->alpha.minCoeff() < 1;
+    run(context, first_sweeps / 4, {});
+    if (sweep_work_ < heavy_sweep_work) run(context, first_sweeps - first_sweeps / 4, {});
     cost = std::max(cost, sweep_work_);
-    tuning.burn_in = 32;
+    tuning.burn_in = 2 * first_sweeps;
     return 0;
+  }
+
+  /// Picks the slowest probes. The largest of many noisy times is too large, so a fresh run measures them.
+  double screen(Context& context) {
+    constexpr Index most_watched = 12;
+    const Probes& probes = context.probes;
+    Indices all(probes.size());
+    std::iota(all.begin(), all.end(), 0);
+    const Readings readings = run(context, next_draws(), all);
+    const std::vector<double> times = times_of(probes, all, readings);
+    std::stable_sort(all.begin(), all.end(), [&](Index a, Index b) { return times[a] > times[b]; });
+    if (too_slow(times[all[0]])) return 0;
+    for (Index rank = 0; rank < probes.size(); ++rank) {
+      if (rank >= most_watched && !probes.is_vital(all[rank])) continue;
+      watched_.push_back(all[rank]);
+      last_readings_.push_back(readings[all[rank]]);
+    }
+    cost = std::max(1.0, is_nearly_independent() ? 0 : optimism * times[all[0]]) * double(spacing_) *
+           sweep_work_;
+    return 0;
+  }
+
+  double measure(Context& context) {
+    tuning.burn_in = Index(chains_[0].state().sweeps);
+    const Readings readings = run(context, next_draws(), watched_);
+    const Readings before = std::exchange(last_readings_, readings);
+    const std::vector<double> times = times_of(context.probes, watched_, readings);
+    const double worst = *std::max_element(times.begin(), times.end());
+    if (too_slow(worst / 1.5)) return 0;
+    for (std::size_t k = 0; k < watched_.size(); ++k)
+      if (context.probes.is_sum(watched_[k]) &&
+          has_drifted(before[k], readings[k], times[k], context.probes.noise(watched_[k])))
+        return 0;
+    // The worst of a dozen estimates is too large, by more the shorter the run.
+    if (is_nearly_independent()) return worst * std::exp(-10 / std::sqrt(double(readings[0].size())));
+    return std::max(std::accumulate(times.begin(), times.end(), 0.0) / double(times.size()), 0.85 * worst);
+  }
+
+  static bool has_drifted(const Matrix& before, const Matrix& now, double time, double noise) {
+    constexpr double standard_errors = 4;
+    const auto variance_of_mean = [&](const Matrix& values) {
+      return (values.array() - values.mean()).square().mean() * std::max(time, 1.0) / double(values.size());
+    };
+    return std::abs(now.mean() - before.mean()) >
+           noise + standard_errors * std::sqrt(variance_of_mean(before) + variance_of_mean(now));
+  }
+
+  /// For each chain. These lengths trade the warm-up's time against the noise of its thinning.
+  Index next_draws() const {
+    constexpr double stage_work = 1e7, heavy_draw_work = 3e6, reading_work = 2e3;
+    constexpr Index screening_draws = 64, usual_chains = 4;
+    // Small alphas and levers give rare events, which take longer to see.
+    const bool is_long = has_levers_ || (has_small_alphas_ && !is_nearly_independent());
+    const double draw_work = double(spacing_) * sweep_work_;
+    const Index affordable = Index((is_long ? 2 : 1) * stage_work / (draw_work + reading_work));
+    const Index least = is_nearly_independent() ? 8 : draw_work > heavy_draw_work ? 128 : 192;
+    const Index most = is_nearly_independent() ? (is_long ? 2048 : 256) : (is_long ? 1024 : 512);
+    if (watched_.empty()) return std::clamp(affordable, std::min(least, screening_draws), screening_draws);
+    return std::max(std::clamp(affordable, least, most) * usual_chains / chain_count(),
+                    std::min(least, screening_draws));
+  }
+
+  Readings run(Context& context, Index draws, const Indices& probes) {
+    constexpr double least_threaded_work = 1e6;
+    Readings readings(probes.size(), Matrix(draws, chain_count()));
+    const double before = work(), sweeps = double(chain_count() * draws * spacing_);
+    const Index threads =
+        sweeps * std::max(sweep_work_, cost / 8) > least_threaded_work ? context.threads : 1;
+    parallel_for(chain_count(), threads, context.interrupt, [&](Index c, const Interrupt& check) {
+      for (Index d = 0; d < draws; ++d) {
+        chains_[c].advance(engines_[c], spacing_, check);
+        for (std::size_t k = 0; k < probes.size(); ++k)
+          readings[k](d, c) = context.probes.read(probes[k], chains_[c].state(), kernel->keeps_logs());
+      }
+    });
+    context.spent += work() - before;
+    sweep_work_ = (work() - before) / sweeps;
+    return readings;
+  }
+
+  static std::vector<double> times_of(const Probes& probes, const Indices& chosen, const Readings& readings) {
+    std::vector<double> times;
+    for (std::size_t k = 0; k < chosen.size(); ++k)
+      times.push_back(probes.autocorrelation_time(chosen[k], readings[k]));
+    return times;
   }
 
   double work() const {
@@ -76,75 +178,34 @@ class Trial {
   PilotCounts counts() const {
     PilotCounts sum;
     for (const Chain& chain : chains_) {
-      const auto& [tried, accepted, failed] = chain.kernel().tests;
-      sum.tried += tried, sum.accepted += accepted, sum.failed += failed;
+      const Tests& tests = chain.kernel().tests;
+      sum.tried += tests.tried;
+      sum.accepted += tests.accepted;
+      sum.failed += tests.failed;
+      sum.most_rejected_in_a_row = std::max(sum.most_rejected_in_a_row, tests.most_rejected_in_a_row);
       sum.sweeps += double(chain.state().sweeps);
     }
     return sum;
   }
 
-  Index next_draws() const {
-    if (watched_.empty()) return screening_draws;
-    const double draw_work = double(spacing_) * sweep_work_;
-    return draw_work > 3e6 ? 128 : std::clamp<Index>(Index(1e7 / (draw_work + 2e4)), 192, 512);
-  }
-
-  /// Runs the chains on, and returns the probes' autocorrelation times, in draws.
-  std::vector<double> run(Context& context, Index draws, const Indices& probes) {
-    std::vector<Matrix> values(probes.size(), Matrix(draws, chain_count));
-    const double before = work(), sweeps = double(chain_count * draws * spacing_);
-    const Index threads = sweeps * std::max(sweep_work_, cost / 8) > 1e6 ? context.threads : 1;
-    parallel_for(chain_count, threads, context.interrupt, [&](Index c, const Interrupt& check) {
-      for (Index d = 0; d < draws; ++d) {
-        chains_[c].advance(engines_[c], spacing_, check);
-        for (std::size_t k = 0; k < probes.size(); ++k)
-          values[k](d, c) = context.probes->read(probes[k], chains_[c].state(), kernel->keeps_logs());
-      }
-    });
-    context.spent += work() - before;
-    sweep_work_ = (work() - before) / sweeps;
-    std::vector<double> times;
-    for (std::size_t k = 0; k < probes.size(); ++k)
-      times.push_back(context.probes->autocorrelation_time(probes[k], values[k]));
-    return times;
-  }
-
-  /// Picks the slowest probes. The largest of many noisy times is too large, so a fresh run measures them.
-  double screen(Context& context) {
-    Indices probes(context.probes->size());
-    std::iota(probes.begin(), probes.end(), 0);
-    const std::vector<double> times = run(context, screening_draws, probes);
-    std::stable_sort(probes.begin(), probes.end(), [&](Index a, Index b) { return times[a] > times[b]; });
-    if (too_slow(times[probes[0]])) return 0;
-    for (Index probe : probes)
-      if (context.probes->is_output(probe) || Index(watched_.size()) < most_watched)
-        watched_.push_back(probe);
-    cost = std::max(1.0, 0.4 * times[probes[0]]) * double(spacing_) * sweep_work_;
-    return 0;
-  }
-
-  double measure(Context& context) {
-    const std::vector<double> times = run(context, next_draws(), watched_);
-    const double worst = *std::max_element(times.begin(), times.end());
-    const double mean = std::accumulate(times.begin(), times.end(), 0.0) / double(times.size());
-    return too_slow(worst / 1.5) ? 0 : std::max(mean, 0.85 * worst);
-  }
-
   bool too_slow(double time) {
     if (time <= longest_time) return false;
-    cost = 0.4 * time * double(spacing_) * sweep_work_;
+    cost = optimism * time * double(spacing_) * sweep_work_;
     spacing_ *= std::clamp<Index>(Index(time / 4), 2, 8);
     tuning.burn_in = 32 * spacing_;
     watched_.clear();
+    last_readings_.clear();
     return true;
   }
 
-  /// Thins until a first-order autoregression with this time has correlation 0.17: 0.7 effective draws each.
+  /// Thins as if the draws were a first-order autoregression with this time.
   void finish(double time) {
+    constexpr double wanted_correlation = 0.17;  // It leaves 0.7 effective draws for each draw.
+    constexpr Index least_burn_in_draws = 16;
     const double correlation = std::max(time - 1, 1e-3) / (time + 1);
-    tuning.thin = Index(std::ceil(double(spacing_) * std::log(0.17) / std::log(correlation)));
+    tuning.thin = Index(std::ceil(double(spacing_) * std::log(wanted_correlation) / std::log(correlation)));
     if (spacing_ > 1) tuning.thin = std::max(tuning.thin, spacing_);
-    tuning.burn_in = 16 * tuning.thin;
+    tuning.burn_in = std::max(tuning.burn_in, least_burn_in_draws * tuning.thin);
     const double left = std::pow(correlation, double(tuning.thin) / double(spacing_));
     cost = double(tuning.thin) * sweep_work_ * (1 + left) / (1 - left);
     is_measured = true;
@@ -154,8 +215,10 @@ class Trial {
   std::vector<Chain> chains_;
   std::vector<Engine> engines_;
   Indices watched_;
+  Readings last_readings_;  ///< Of the watched probes.
   Index spacing_ = 1;
-  double sweep_work_ = 0;
+  double sweep_work_ = 0, least_time_ = 0;
+  bool has_levers_ = false, has_small_alphas_ = false;
 };
 
 }  // namespace polyakit::detail

@@ -17,26 +17,29 @@ namespace detail {
 inline std::vector<Candidate> list_candidates(const Target& target, Method method, bool is_forced) {
   const bool is_automatic = method == Method::automatic;
   std::vector<Candidate> trusted, untrusted;
-  std::string obstacle;
+  std::string hindrance;
   for (const KernelType& type : kernel_types) {
     if (is_automatic ? !type.is_automatic : type.method != method) continue;
-    const bool is_trusted = type.is_trusted(target);
-    if (std::string limit = type.obstacle(target); !limit.empty()) {
-      if (is_trusted || is_forced) obstacle = std::move(limit);
+    const std::string obstacle = type.obstacle(target), doubt = type.doubt(target);
+    const std::vector<Candidate> candidates = type.candidates(target);
+    if (candidates.empty()) continue;
+    // A size limit says more than a doubt, which some other kernel would answer.
+    if (hindrance.empty()) hindrance = doubt;
+    if (!obstacle.empty()) {
+      if (doubt.empty() || is_forced) hindrance = obstacle;
       continue;
     }
-    for (Candidate candidate : type.candidates(target)) {
+    for (Candidate candidate : candidates) {
       candidate.tuning.kernel = kind_of(type);
       if (candidate.is_unbeatable) return {candidate};
-      (is_trusted ? trusted : untrusted).push_back(candidate);
+      (doubt.empty() ? trusted : untrusted).push_back(candidate);
     }
   }
   if (!trusted.empty()) return trusted;
   if (is_forced && !is_automatic && !untrusted.empty()) return untrusted;
   throw MixingError(message(
-      obstacle.empty() ? "with alphas this small, this method could be wrong without showing it" : obstacle,
-      is_automatic ? "; raise the smallest alphas, or name a method and set thin at your own risk"
-                   : "; try the automatic method"));
+      hindrance, is_automatic ? "; raise the smallest alphas, or name a method and set thin at your own risk"
+                              : "; try the automatic method"));
 }
 
 /// Always advances the trial that could still be cheapest, until that one is measured.
@@ -50,7 +53,9 @@ inline Trial race(Trial::Context context, Method method, bool must_mix) {
   const double budget =
       std::max(3e10, double(target.form->size()) * (2e6 + 300 * rows * rows)) * (must_mix ? 1 : 0.03);
   // A trial must promise a clear gain over one that is measured, or it is not worth its pilot runs.
-  const auto score = [](const Trial& trial) { return trial.cost * (trial.is_measured ? 0.6 : 1); };
+  const auto score = [](const Trial& trial) {
+    return trial.cost * (trial.is_measured || trial.is_nearly_independent() ? 0.6 : 1);
+  };
   const auto cheapest = [&](auto is_eligible) -> Trial* {
     Trial* best = nullptr;
     for (Trial& trial : trials)

@@ -53,14 +53,13 @@ inline Matrix block_means(const Eigen::Ref<const Matrix>& draws, Index block) {
 }  // namespace detail
 
 /// The effective sample size for the mean, by Geyer's (1992) initial monotone sequence as Vehtari et al.
-/// (2021) extend it to several chains. One column is a chain. A constant counts as independent draws;
-/// chains of one draw give NaN.
+/// (2021) extend it to several chains. One column is a chain. A constant, or chains of one draw, give NaN.
 inline double effective_sample_size(const Eigen::Ref<const Matrix>& draws) {
   constexpr Index longest_lag = 512, block = 16;
   if (draws.rows() < detail::shortest_chain || draws.cols() == 0) return detail::not_a_number;
   const double count = static_cast<double>(draws.size());
   const detail::CentredChains chains(draws);
-  if (chains.is_constant()) return count;
+  if (chains.is_constant()) return detail::not_a_number;
 
   double even = 1, pair = even + chains.correlation(1), least_pair = pair, time = -1;
   for (Index lag = 2; lag < draws.rows() - 2 && pair > 0; lag += 2) {
@@ -80,11 +79,11 @@ inline double effective_sample_size(const Eigen::Ref<const Matrix>& draws) {
   return count / std::max(time, 1 / std::log10(count));
 }
 
-/// Gelman and Rubin's potential scale reduction. One column is a chain. A constant gives 1.
+/// Gelman and Rubin's potential scale reduction. One column is a chain. A constant gives NaN.
 inline double potential_scale_reduction(const Eigen::Ref<const Matrix>& draws) {
   if (draws.rows() < detail::shortest_chain || draws.cols() < 2) return detail::not_a_number;
   const detail::CentredChains chains(draws);
-  return chains.is_constant() ? 1 : std::sqrt(chains.pooled / chains.within);
+  return chains.is_constant() ? detail::not_a_number : std::sqrt(chains.pooled / chains.within);
 }
 
 }  // namespace polyakit

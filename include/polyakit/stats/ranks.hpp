@@ -3,6 +3,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdint>
+#include <cstring>
 #include <numeric>
 #include <vector>
 
@@ -33,6 +35,19 @@ inline void sort_with_positions(const VectorView& values, std::vector<Ranked>& s
     if (next[b] - start > crowded) std::sort(sorted.begin() + start, sorted.begin() + next[b]);
   for (Index i = 1; i < count; ++i)
     for (Index j = i; j > 0 && sorted[j] < sorted[j - 1]; --j) std::swap(sorted[j], sorted[j - 1]);
+}
+
+/// Makes sorted values equal where they round to the same 36 bits, or to the same multiple of `noise`.
+inline void merge_rounding(std::vector<Ranked>& sorted, double noise) {
+  constexpr int dropped_bits = 16;
+  const auto rounded = [&](double value) {
+    if (noise > 0) value = std::round(value / noise) + 0.0;  // The sum turns -0 into 0.
+    std::uint64_t bits;
+    std::memcpy(&bits, &value, sizeof bits);
+    return (bits + (1 << (dropped_bits - 1))) >> dropped_bits;
+  };
+  for (std::size_t i = 1; i < sorted.size(); ++i)
+    if (rounded(sorted[i].value) == rounded(sorted[i - 1].value)) sorted[i].value = sorted[i - 1].value;
 }
 
 /// The quantile of sorted values, interpolated linearly as NumPy's and R's are by default.

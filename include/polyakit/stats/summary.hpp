@@ -12,8 +12,14 @@
 
 namespace polyakit {
 
-/// One entry, or row, for each quantity. The last three are NaN for chains of under four draws,
-/// and all are NaN for a quantity with a draw that is not finite.
+/// What is known of a quantity besides its draws.
+struct Quantity {
+  bool is_fixed = false;  ///< It cannot vary, so constant draws are no sign of a stuck chain.
+  double noise = 0;       ///< Its absolute rounding error, if that can pass 1e-11 of its value.
+};
+
+/// One entry, or row, for each quantity. The last three are NaN for chains of under four draws, and for
+/// constant draws of a quantity that is not fixed. All are NaN if a draw is not finite.
 struct Summary {
   Vector mean, sd;
   RowMatrix quantiles;
@@ -31,8 +37,8 @@ class Summarizer {
       : halves_(length / 2, 2 * chains), scores_(scores) {}
 
   /// One column of `draws` is a chain.
-  void describe(const Eigen::Map<const Matrix>& draws, const VectorView& levels, Summary& summary,
-                Index row) {
+  void describe(const Eigen::Map<const Matrix>& draws, const VectorView& levels, Quantity quantity,
+                Summary& summary, Index row) {
     const Eigen::Map<const Vector> all(draws.data(), draws.size());
     if (!std::isfinite((all * 0).sum())) return;
     sort_with_positions(all, sorted_);
@@ -45,8 +51,11 @@ class Summarizer {
     const Index half = halves_.rows();
     if (half < shortest_chain) return;
 
-    // A quantity that the constraints fix varies by rounding alone, which says nothing of mixing.
-    if (high - low <= 1e-13 * std::abs(mean)) {
+    // Rounding says nothing of mixing. A fixed quantity may gather it up to the accuracy of the rows.
+    constexpr double rounding = 1e-11, most_growth = 1e4;
+    const double noise = quantity.noise + rounding * std::abs(mean);
+    if (!quantity.is_fixed && high - low <= noise) return;
+    if (quantity.is_fixed && high - low <= noise + most_growth * quantity.noise) {
       summary.mcse[row] = 0;
       summary.ess[row] = count;
       summary.r_hat[row] = 1;
@@ -59,12 +68,13 @@ class Summarizer {
     summary.mcse[row] = summary.sd[row] / std::sqrt(effective_sample_size(halves_));
     if (halves_.size() < all.size())  // The middle draws were left out.
       sort_with_positions(Eigen::Map<const Vector>(halves_.data(), halves_.size()), sorted_);
+    merge_rounding(sorted_, quantity.noise);
     scores_.assign(sorted_, halves_.data());
     summary.ess[row] = effective_sample_size(halves_);
     const double bulk = potential_scale_reduction(halves_);
     fold(sorted_);
     scores_.assign(sorted_, halves_.data());
-    summary.r_hat[row] = std::max(bulk, potential_scale_reduction(halves_));
+    summary.r_hat[row] = std::fmax(bulk, potential_scale_reduction(halves_));
   }
 
  private:
@@ -76,8 +86,12 @@ class Summarizer {
 }  // namespace detail
 
 /// Summarises each column of `draws`, whose rows are `chains` chains of equal length, one after another.
+/// `quantities` is empty, or has an entry for each column.
 inline Summary summarize(const Eigen::Ref<const RowMatrix>& draws, Index chains, const VectorView& levels,
-                         Index threads = 1, const Interrupt& interrupt = {}) {
+                         Index threads = 1, const Interrupt& interrupt = {},
+                         const std::vector<Quantity>& quantities = {}) {
+  detail::require(quantities.empty() || Index(quantities.size()) == draws.cols(),
+                  "quantities must have an entry for each column");
   detail::require(chains > 0 && draws.rows() % chains == 0, "chains must divide the number of draws");
   detail::require((levels.array() >= 0 && levels.array() <= 1).all(), "quantile levels must be from 0 to 1");
   const Index length = draws.rows() / chains, columns = draws.cols();
@@ -94,7 +108,8 @@ inline Summary summarize(const Eigen::Ref<const RowMatrix>& draws, Index chains,
     detail::Summarizer summarizer(length, chains, scores);
     for (Index j = 0; j < width; ++j) {
       check();
-      summarizer.describe({gathered.col(j).data(), length, chains}, levels, summary, first + j);
+      summarizer.describe({gathered.col(j).data(), length, chains}, levels,
+                          quantities.empty() ? Quantity() : quantities[first + j], summary, first + j);
     }
   };
   detail::parallel_for((columns + cache_line - 1) / cache_line, threads, interrupt, describe_block);

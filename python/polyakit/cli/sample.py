@@ -23,7 +23,6 @@ import numpy as np
 
 from .._arguments import whole_number
 from .._dirichlet import METHODS, ConstrainedDirichlet
-from .._draws import summarize
 from .._files import check_outputs, whole_file, write_csv
 from .._outputs import Outputs
 from .._workers import Workers
@@ -100,4 +99,4 @@ def _sample(options: argparse.Namespace, workers: Workers) -> None:
         from .._plots import plot_draws
 
         save_plot(plot_draws(result.draws, names, simplex=outmat is None), options.plot)
-    print_table(summarize(result.draws, names).reset_index(names="name"), options)
+    print_table(result.summary().reset_index(names="name"), options)

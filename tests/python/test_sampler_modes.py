@@ -1,0 +1,140 @@
+"""Empty cells that may or may not carry mass, high leverages, and the burn-in, against exact answers."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from kernels import run_of
+from marginals import by_fourier
+from observed_calibration import (
+    LEAST_EFFICIENCY,
+    LIMIT,
+    compare,
+    efficiency,
+    gap_of_count,
+    gap_of_means,
+    judge,
+)
+from observed_problems import FAMILIES, observed_case
+from scipy import optimize, special
+from test_saved_runs import EFFORT
+
+import polyakit as pk
+
+CASES = json.loads((Path(__file__).parent / "cases" / "sampler_faults.json").read_text())
+SEEDS = range(30)
+
+
+def cases(*kinds):
+    chosen = {f"{case['kind']} {k}": case for k, case in enumerate(CASES) if case["kind"] in kinds}
+    return pytest.mark.parametrize("case", chosen.values(), ids=chosen)
+
+
+def posterior_of(case):
+    return pk.ConstrainedDirichlet(case["alpha"], A_eq=case["A_eq"], b_eq=case["b_eq"])
+
+
+@cases("empty cell", "effective draws")
+def test_every_seed_is_right_and_efficient(case):
+    posterior, mean, sd = posterior_of(case), np.array(case["mean"]), np.array(case["sd"])
+    runs = [posterior.sample(rng=seed, workers=1).draws for seed in SEEDS]
+    for points in [*map(np.vstack, runs), np.vstack(np.vstack(runs))]:
+        assert gap_of_means(points, mean, sd) < LIMIT
+    assert min(map(efficiency, runs)) > LEAST_EFFICIENCY
+
+
+def test_the_one_percent_tail_of_an_outlier():
+    (case,) = [case for case in CASES if "tail" in case]
+    posterior = posterior_of(case)
+    in_tail = np.array(
+        [posterior.sample(rng=seed, workers=1).draws[..., 20] <= 0.000169219 for seed in SEEDS]
+    )
+    assert gap_of_count(in_tail.sum(), in_tail.size, 0.01) < LIMIT
+    assert max(gap_of_count(run.sum(), run.size, 0.01) for run in in_tail) < LIMIT
+    assert min(efficiency(run[..., None] * 1.0) for run in in_tail) > LEAST_EFFICIENCY
+
+
+@cases("false alarm")
+def test_rounding_raises_no_alarm(case):
+    for seed in SEEDS:
+        summary = posterior_of(case).sample(rng=seed, workers=1).summary()
+        assert (abs(summary["mean"] - case["mean"]) < LIMIT * summary["sd"] / 2000**0.5 + 1e-4).all()
+        assert (summary["r_hat"] < 1.01).all()
+        assert (summary["ess"] > 1600).all()
+
+
+@cases("start")
+@pytest.mark.parametrize("method", ["auto", "billiard"])
+def test_a_far_start_reaches_the_mass(case, method):
+    n = len(case["alpha"])
+    posterior = pk.ConstrainedDirichlet(case["alpha"], A_ub=-np.diff(np.eye(n), axis=0), b_ub=np.zeros(n - 1))
+    start = np.arange(1, n + 1) / (n * (n + 1) / 2)
+    for seed in SEEDS:
+        points = np.vstack(posterior.sample(100, method=method, start=start, rng=seed, workers=1).draws)
+        assert gap_of_means(points, np.array(case["mean"]), np.full(n, 3e-4).clip(points.std(axis=0))) < LIMIT
+    with_no_burn_in = posterior.sample(3000, method="billiard", start=start, thin=1, rng=0).draws
+    np.testing.assert_allclose(with_no_burn_in[:, 2000:].mean(axis=(0, 1)), case["mean"], rtol=0.01)
+
+
+def capped_sum_of_squares(n, alpha, cap):
+    """E sum(p ** 2) for equal alphas under one cap, by Fourier inversion of the sum of p / cap."""
+    nodes, weights = special.roots_jacobi(200, 0, alpha - 1)
+    y = (nodes + 1) / 2
+    slope = optimize.brentq(
+        lambda t: np.average(y, weights=weights * np.exp(t * y)) - 1 / (cap * n), -200, 200
+    )
+    u = (np.arange(2000) + 0.5)[:, None] / 100
+    terms = np.exp(1j * u * y) * special.softmax(np.log(weights) + slope * y)
+    others = terms.sum(axis=1) ** (n - 1) * np.exp(-1j * u[:, 0] / cap)
+    return n * cap**2 * (others @ terms @ y**2).real / (others @ terms).sum().real
+
+
+@pytest.mark.parametrize(("n", "seeds"), [(500, 30), (10_000, EFFORT)])
+def test_the_first_draws_have_forgotten_the_centre(n, seeds):
+    """A few cells hold all the mass, and the centre is flat. Each seed of the larger takes half a minute."""
+    posterior = pk.ConstrainedDirichlet(np.full(n, 3 / n), bounds=(0, 0.01))
+    firsts = np.array(
+        [(posterior.sample(1, rng=seed).draws ** 2).sum(axis=-1).mean() for seed in range(seeds)]
+    )
+    truth, error = capped_sum_of_squares(n, 3 / n, 0.01), 0.00016 / 2  # Of a mean over four chains.
+    assert np.abs(firsts - truth).max() < LIMIT * error
+    assert abs(firsts.mean() - truth) < LIMIT * error / seeds**0.5
+
+
+COUNTS = np.array([8, 1, 7, 0, 4, 1, 0, 2, 0, 5, 3])
+ROW = np.array([0.0738, 0.749, 0.7059, -1.86, 0.832, 0.6342, 0.8429, 0.8734, -10.2874, 0.8009, -0.2744])
+
+
+@pytest.mark.parametrize("kernel", ["tilt", "circuits", "tableau", "pivot", "jump"])
+@pytest.mark.parametrize("is_equality", [True, False])
+def test_each_kernel_weighs_modes_that_differ_by_factors(kernel, is_equality):
+    """Either p[8] is on, or p[10] is six times as large, with chances of the same order."""
+    rows = {"A_eq": [ROW], "b_eq": [0]} if is_equality else {"A_ub": [ROW], "b_ub": [0]}
+    posterior = pk.ConstrainedDirichlet(COUNTS + 1e-8, **rows)
+    run = run_of(posterior, 4, kernel=kernel, thin=150, moves=5, looseness=8.0)
+    gap, _ = compare(np.vstack(run.resume(400).draws), by_fourier(posterior.alpha, ROW, is_equality, [8, 10]))
+    assert gap < LIMIT
+
+
+def test_modes_that_no_kernel_passes_between_are_refused():
+    """Cells 0 to 2 are on together, or cells 3 to 5, and nothing in between meets the rows."""
+    steps = np.array([[1, -1, 0], [0, 1, -1], [-1, 0, 1]]) - 0.01
+    rows = np.kron(np.eye(2), steps)
+    with pytest.raises(pk.MixingError):
+        pk.ConstrainedDirichlet(np.full(6, 1e-8), A_ub=rows, b_ub=np.zeros(6)).sample(rng=1)
+
+
+@pytest.mark.parametrize("first", range(len(FAMILIES)), ids=FAMILIES)
+def test_a_slice_of_the_campaign(first):
+    for seed in range(first, 6 * len(FAMILIES), len(FAMILIES)):
+        verdict = judge(observed_case(seed)[1], seed)
+        assert verdict.kernel
+        assert verdict.gap < LIMIT
+        assert verdict.efficiency > LEAST_EFFICIENCY
+
+
+@pytest.mark.parametrize("first", range(len(FAMILIES)), ids=FAMILIES)
+def test_the_campaign_notices_alphas_that_are_a_third_too_large(first):
+    seeds = range(first, 6 * len(FAMILIES), len(FAMILIES))
+    assert any(judge(observed_case(seed)[1], seed, bias=4 / 3).gap > LIMIT for seed in seeds)
