@@ -1,4 +1,4 @@
-"""Random problems as users have them: counts with empty cells, a weak prior, and facts that may fight the data.
+"""Problems as users have them: counts with empty cells, a weak prior, and facts that may fight the data.
 
 Each family gives a problem with its true marginals, or raises Unresolved if it drew one that its method
 cannot answer. No sampler has a say in that.
