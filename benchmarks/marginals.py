@@ -31,7 +31,8 @@ class Marginals:
         """At the edges nearest to the levels."""
         below = np.cumsum(masses)[:-1] / masses.sum()
         for k in {np.abs(below - level).argmin() for level in LEVELS}:
-            self.tails.append((j, upper_edges[k], np.clip(below[k], 0, 1)))
+            if upper_edges[k] > 1e-200:  # Well clear of underflow.
+                self.tails.append((j, upper_edges[k], np.clip(below[k], 0, 1)))
 
     def moments(self) -> tuple[Array, Array]:
         """The means and standard deviations of p."""
@@ -123,7 +124,6 @@ def increasing(alpha: Array) -> Marginals:
         down[-1 - i] = below((cells[-i] + down[-i])[::-1])[::-1]
     masses = special.softmax(cells + up + down, axis=1)
     result = from_masses([np.exp(t)] * len(alpha), [np.exp(edges[1:])] * len(alpha), list(masses))
-    result.tails = [tail for tail in result.tails if tail[1] > 1e-290]
     result.total_shape = alpha.sum()
     return result
 

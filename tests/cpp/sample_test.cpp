@@ -80,6 +80,8 @@ void a_start_that_the_kernel_cannot_leave_is_refused() {
   Engine rng(1);
   Chain chain = sampler.cold_chain();
   chain.move_to(Eigen::Vector4d(0.97, 0.015, 0.01, 0.005));
+  BOOST_TEST_THROWS(chain.move_to(Eigen::Vector4d(0.1, 0.2, 0.3, 0.4)), std::invalid_argument);
+  BOOST_TEST_GT(chain.point()[0], 0.96);
   BOOST_TEST_THROWS(sampler.burn_in(chain, rng), MixingError);
 }
 

@@ -17,8 +17,10 @@ from observed_calibration import (
     judge,
 )
 from observed_problems import FAMILIES, observed_case
+from problems import make_problem
 from scipy import optimize, special
 from test_saved_runs import EFFORT
+from truths import by_rejection, worst_z
 
 import polyakit as pk
 
@@ -115,6 +117,18 @@ def test_each_kernel_weighs_modes_that_differ_by_factors(kernel, is_equality):
     run = run_of(posterior, 4, kernel=kernel, thin=150, moves=5, looseness=8.0)
     gap, _ = compare(np.vstack(run.resume(400).draws), by_fourier(posterior.alpha, ROW, is_equality, [8, 10]))
     assert gap < LIMIT
+
+
+@pytest.mark.parametrize("floor", [1e-9, 1e-12, 1e-40])
+@pytest.mark.parametrize("counts", [[0, 0, 0, 0], [0, 5, 3, 0]])
+def test_a_tiny_lower_bound_is_kept_or_refused(counts, floor):
+    problem = make_problem(np.add(counts, 0.01), ub=([[-1, 0, 0, 0], [0, 1, -1, -9]], [-floor, 0]))
+    try:
+        draws = pk.ConstrainedDirichlet(problem.alpha, **problem.constraints).sample(rng=1).draws
+    except pk.MixingError as error:
+        assert floor < 1e-10 and "at least 1e-10" in str(error)  # noqa: PT017, PT018
+    else:
+        assert worst_z(draws, by_rejection(np.random.default_rng(0), problem, 300_000)) < LIMIT
 
 
 def test_modes_that_no_kernel_passes_between_are_refused():

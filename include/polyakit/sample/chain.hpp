@@ -82,7 +82,10 @@ class Chain {
     Vector start(form().size());
     start.head(form().weights()) = p(form().origin);
     form().set_slacks(start);
-    if (!take_as_it_is(start)) pull_inside(start);
+    const Vector before = state_.x;
+    const bool is_inside = take_as_it_is(start) || pull_inside(start);
+    if (!is_inside) state_.x = before;
+    detail::require(is_inside, "start lies outside the set");
     enter();
   }
 
@@ -122,14 +125,14 @@ class Chain {
     return drift().cwiseAbs().maxCoeff() < most_drift;
   }
 
-  void pull_inside(const Vector& start) {
+  bool pull_inside(const Vector& start) {
     constexpr double least_pull = 1e-9, most_pull = 0.01;
-    for (double pull = least_pull;; pull *= 10) {
-      detail::require(pull < most_pull, "start lies outside the set");
+    for (double pull = least_pull; pull < most_pull; pull *= 10) {
       state_.x = start + pull * (target_->centre->x - start);
       state_.x += drift();
-      if (form().is_inside(state_.x)) return;
+      if (form().is_inside(state_.x)) return true;
     }
+    return false;
   }
 
   const Vector& drift() {

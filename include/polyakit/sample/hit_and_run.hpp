@@ -28,8 +28,7 @@ template <class Pool>
 class HitAndRun : public Cloneable<HitAndRun<Pool>> {
  public:
   static std::string doubt(const Target& target) {
-    const std::string of_jumps = JumpMoves::doubt(target);
-    return of_jumps.empty() ? Kernel::doubt_of_doubles(target) : of_jumps;
+    return target.needs_logs ? Kernel::doubt_of_doubles(target) : JumpMoves::doubt(target);
   }
 
   static std::vector<Candidate> candidates(const Target& target) {

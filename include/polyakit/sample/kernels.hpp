@@ -23,10 +23,16 @@ namespace detail {
 
 inline constexpr std::string_view method_names[] = {"auto", "tilt", "hit_and_run", "billiard", "isotropic"};
 
+enum class Role {
+  ordinary,
+  last_resort,  ///< It is right where the others are not, so its reasons explain a refusal.
+  on_request    ///< The automatic method never tries it.
+};
+
 struct KernelType {
   std::string_view name;  ///< Saved runs hold it.
   Method method;
-  bool is_automatic;  ///< Whether the automatic method tries it.
+  Role role;
   std::string (*obstacle)(const Target&);
   std::string (*doubt)(const Target&);
   std::vector<Candidate> (*candidates)(const Target&);
@@ -34,8 +40,8 @@ struct KernelType {
 };
 
 template <class Class>
-constexpr KernelType kernel_type(std::string_view name, Method method, bool is_automatic = true) {
-  return {name, method, is_automatic, Class::obstacle, Class::doubt, Class::candidates, Class::make};
+constexpr KernelType kernel_type(std::string_view name, Method method, Role role = Role::ordinary) {
+  return {name, method, role, Class::obstacle, Class::doubt, Class::candidates, Class::make};
 }
 
 inline constexpr KernelType kernel_types[] = {
@@ -43,9 +49,9 @@ inline constexpr KernelType kernel_types[] = {
     kernel_type<Tilt>("tilt", Method::tilt),
     kernel_type<HitAndRun<Circuits>>("circuits", Method::hit_and_run),
     kernel_type<HitAndRun<TableauColumns>>("tableau", Method::hit_and_run),
-    kernel_type<Pivot>("pivot", Method::hit_and_run),
+    kernel_type<Pivot>("pivot", Method::hit_and_run, Role::last_resort),
     kernel_type<Billiard>("billiard", Method::billiard),
-    kernel_type<Isotropic>("isotropic", Method::isotropic, false),
+    kernel_type<Isotropic>("isotropic", Method::isotropic, Role::on_request),
     kernel_type<Jump>("jump", Method::hit_and_run),
 };
 

@@ -153,6 +153,8 @@ class LogTableau {
     for (auto i = order_.rbegin(); i != order_.rend(); ++i) {
       basics += row_of_[*i] >= 0;
       sum += plain_->alpha[*i];
+      // A row with a right-hand side does not shrink with its variables.
+      if (row_of_[*i] >= 0 && table(row_of_[*i], size()) != 0) sum = -infinity;
       rates_[*i] = sum - basics;
     }
     double above = logs[order_[0]], shift = 0;

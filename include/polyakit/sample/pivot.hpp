@@ -16,7 +16,18 @@ class Pivot : public Cloneable<Pivot> {
                    "which takes ", PivotMoves::most_entries, " rows times variables");
   }
 
-  static std::string doubt(const Target& target) { return JumpMoves::doubt(target); }
+  /// Elimination takes a tiny right-hand side for rounding, but beside a pole much mass lies below it.
+  static std::string doubt(const Target& target) {
+    constexpr double least_resolved = 1e-10, rounding = 1e-15;
+    const StandardForm& form = *target.form;
+    const auto has_tiny = [&](const Vector& values, double zero) {
+      return (values.array().abs() > zero && values.array().abs() < least_resolved).any();
+    };
+    if (has_tiny(form.lower, 0) || has_tiny(form.upper, 0) || has_tiny(form.rhs, rounding))
+      return message("with alphas this small, a bound or right-hand side must be 0, or at least ",
+                     least_resolved);
+    return JumpMoves::doubt(target);
+  }
 
   static std::vector<Candidate> candidates(const Target& target) {
     constexpr double greatest_useful_alpha = 0.6;

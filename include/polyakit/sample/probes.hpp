@@ -85,9 +85,9 @@ class Probes {
   }
 
   double tail_time(Index probe, const Matrix& values) const {
-    constexpr Index one_in = 50, least_visits = 20;
-    const Index visits = values.size() / one_in;
-    if (visits < least_visits) return 1;
+    constexpr Index one_in = 50, least_visits = 20, least_readings = 400;
+    if (values.size() < least_readings) return 1;
+    const Index visits = std::max(values.size() / one_in, least_visits);
     Vector sorted = values.reshaped();
     std::nth_element(sorted.begin(), sorted.begin() + visits, sorted.end());
     const double allowance = std::exp(-2 / std::sqrt(double(visits)));  // For the noise of so few.

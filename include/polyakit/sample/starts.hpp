@@ -34,7 +34,8 @@ inline std::vector<Vector> scattered_starts(const Target& target, Engine& rng) {
 inline std::vector<Vector> starts_in_modes(Workshop& workshop, Engine& rng) {
   constexpr std::size_t most_starts = 16;
   constexpr int most_fits = 48, fits_in_turn = 6;
-  constexpr double search_work = 3e7, cost_of_a_unit = 100, least_on = 0.1;  // Both count in units.
+  constexpr double search_work = 3e7;
+  constexpr double cost_of_a_unit = 100, least_on = 0.1;  // In the table's units.
   const JumpTable& table = *workshop.shared<JumpTable>();
   const double fit_work = double(table.rows.size()) * (200 + 20 * double(table.rows.cols()));
   std::vector<Vector> starts{workshop.target.centre->x};
@@ -61,11 +62,12 @@ inline std::vector<Vector> starts_in_modes(Workshop& workshop, Engine& rng) {
 
 inline std::vector<Vector> pilot_starts(Workshop& workshop, Engine rng) {
   const Target& target = workshop.target;
-  std::vector<Vector> starts = scattered_starts(target, rng);
-  if (!target.has_modes || target.has_only_strata || !JumpTable::can_hold(*target.form)) return starts;
-  const std::vector<Vector> in_modes = starts_in_modes(workshop, rng);
-  starts.resize(std::max(starts.size(), in_modes.size()));
-  std::copy(in_modes.begin(), in_modes.end(), starts.begin());
+  if (!target.has_modes || target.has_only_strata || !JumpTable::can_hold(*target.form))
+    return scattered_starts(target, rng);
+  // One pilot may leave a sticky mode by luck, so a small problem starts several in each.
+  const std::size_t least_starts = target.form->size() <= 100 ? 12 : 4;
+  std::vector<Vector> starts = starts_in_modes(workshop, rng);
+  for (std::size_t k = 0; starts.size() < least_starts; ++k) starts.push_back(Vector(starts[k]));
   return starts;
 }
 

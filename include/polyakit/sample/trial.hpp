@@ -78,7 +78,9 @@ class Trial {
     has_levers_ = !context.target->levers.empty() || context.target->has_modes;
     has_small_alphas_ = context.target->form->alpha.minCoeff() < 1;
     run(context, first_sweeps / 4, {});
-    if (sweep_work_ < heavy_sweep_work) run(context, first_sweeps - first_sweeps / 4, {});
+    // Where there are modes, the screening must see how long the pilots take to leave theirs.
+    if (sweep_work_ < heavy_sweep_work && !context.target->has_modes)
+      run(context, first_sweeps - first_sweeps / 4, {});
     cost = std::max(cost, sweep_work_);
     tuning.burn_in = 2 * first_sweeps;
     return 0;
@@ -137,7 +139,9 @@ class Trial {
     const bool is_long = has_levers_ || (has_small_alphas_ && !is_nearly_independent());
     const double draw_work = double(spacing_) * sweep_work_;
     const Index affordable = Index((is_long ? 2 : 1) * stage_work / (draw_work + reading_work));
-    const Index least = is_nearly_independent() ? 8 : draw_work > heavy_draw_work ? 128 : 192;
+    const Index least = is_nearly_independent()       ? (has_levers_ ? 128 : 8)
+                        : draw_work > heavy_draw_work ? 128
+                                                      : 192;
     const Index most = is_nearly_independent() ? (is_long ? 2048 : 256) : (is_long ? 1024 : 512);
     if (watched_.empty()) return std::clamp(affordable, std::min(least, screening_draws), screening_draws);
     return std::max(std::clamp(affordable, least, most) * usual_chains / chain_count(),

@@ -19,16 +19,12 @@ inline std::vector<Candidate> list_candidates(const Target& target, Method metho
   std::vector<Candidate> trusted, untrusted;
   std::string hindrance;
   for (const KernelType& type : kernel_types) {
-    if (is_automatic ? !type.is_automatic : type.method != method) continue;
+    if (is_automatic ? type.role == Role::on_request : type.method != method) continue;
     const std::string obstacle = type.obstacle(target), doubt = type.doubt(target);
     const std::vector<Candidate> candidates = type.candidates(target);
     if (candidates.empty()) continue;
-    // A size limit says more than a doubt, which some other kernel would answer.
-    if (hindrance.empty()) hindrance = doubt;
-    if (!obstacle.empty()) {
-      if (doubt.empty() || is_forced) hindrance = obstacle;
-      continue;
-    }
+    if (hindrance.empty() || type.role == Role::last_resort) hindrance = obstacle.empty() ? doubt : obstacle;
+    if (!obstacle.empty()) continue;
     for (Candidate candidate : candidates) {
       candidate.tuning.kernel = kind_of(type);
       if (candidate.is_unbeatable) return {candidate};
