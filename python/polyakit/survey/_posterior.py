@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Hashable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from .._arguments import Floats, Seed, floats, require_memory, seed_from, whole_number
-from .._dirichlet import Method
+from .._dirichlet import METHODS, Method
 from .._names import listing
 from ._balance import Balance
 from ._calibration import Calibration, calibrate
@@ -106,8 +106,8 @@ def posterior(
         if given.ndim or not 0 < given < np.inf:
             raise ValueError(f"concentration must be a positive number, not {concentration!r}")
         concentration = float(given)
-    if not isinstance(method, str) or method not in get_args(Method):
-        raise ValueError(f"method must be one of {listing(get_args(Method))}, not {method!r}")
+    if not isinstance(method, str) or method not in METHODS:
+        raise ValueError(f"method must be one of {listing(METHODS)}, not {method!r}")
     thin = None if thin is None else whole_number(thin, "thin", least=1)
     _check_replicates(
         replicates,
