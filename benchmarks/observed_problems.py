@@ -103,7 +103,10 @@ def means_of_groups(rng: Generator, groups: int, share_of_equalities: float) -> 
 def by_quadrature(problem: Problem, rising: Sequence[int] = ()) -> Marginals:
     n, slacks = len(problem.alpha), len(problem.b_ub)
     rows = np.vstack([np.ones(n), problem.a_eq, problem.a_ub])
-    rows, rhs = np.c_[rows, np.eye(len(rows))[:, len(rows) - slacks :]], np.r_[1, problem.b_eq, problem.b_ub]
+    # A slack that an empty cell can blow up would make a thin ridge with it. A large column makes it follow.
+    is_wild = np.ptp(problem.a_ub, axis=1) > 10 * np.ptp(problem.a_ub[:, problem.alpha >= 1], axis=1)
+    columns = np.eye(len(rows))[:, len(rows) - slacks :] * np.where(is_wild, 1000, 1)
+    rows, rhs = np.c_[rows, columns], np.r_[1, problem.b_eq, problem.b_ub]
     if not optimize.linprog(np.zeros(n + slacks), A_eq=rows, b_eq=rhs, bounds=(1e-5, None)).success:
         raise Unresolved
     truth = by_adaptive_quadrature(np.r_[problem.alpha, np.ones(slacks)], rows, rhs, rising)

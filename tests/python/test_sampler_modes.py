@@ -139,6 +139,14 @@ def test_modes_that_no_kernel_passes_between_are_refused():
         pk.ConstrainedDirichlet(np.full(6, 1e-8), A_ub=rows, b_ub=np.zeros(6)).sample(rng=1)
 
 
+@pytest.mark.parametrize("problem", [307, 755, 1596], ids=["frozen", "frozen again", "loose when on"])
+def test_problems_that_the_campaign_found_hard(problem):
+    case = observed_case(problem)[1]
+    for verdict in (judge(case, seed) for seed in range(problem, problem + 4)):
+        assert verdict.gap < LIMIT
+        assert verdict.efficiency > LEAST_EFFICIENCY
+
+
 @pytest.mark.parametrize("first", range(len(FAMILIES)), ids=FAMILIES)
 def test_a_slice_of_the_campaign(first):
     for seed in range(first, 6 * len(FAMILIES), len(FAMILIES)):

@@ -94,7 +94,7 @@ class CurvedMoves {
   /// ratio times the Jacobian. Each reason to refuse holds for the move back too.
   double follow(const VectorView& x) {
     constexpr int most_steps = 60;
-    constexpr double least_pivot = 1e-8, most_squared_shift = 200, converged = 1e-13, most_growth = 1e6;
+    constexpr double least_pivot = 1e-8, converged = 1e-13, most_growth = 1e6;
     const JumpTable& table = *table_;
     growth_.setOnes();  // Of 1 / x.
     change_.setZero();
@@ -104,7 +104,7 @@ class CurvedMoves {
       step_ = push_;
       step_.noalias() += table.rows.transpose() * change_;
       const double decrement = factor_.solve(step_);
-      if (step == 0 && !(spans && decrement < most_squared_shift)) break;
+      if (step == 0 && !spans) break;
       if (step == 0) log_determinant = factor_.log_determinant();
       scratch_.noalias() = table.rows * step_;
       scratch_.array() *= softness_.array();
@@ -112,8 +112,7 @@ class CurvedMoves {
       growth_ += scratch_ / (steepest_fall > 0.2 ? 1 + steepest_fall : 1);
       change_ = x.array() * (1 - growth_.array()) / growth_.array();
       if (decrement > converged) continue;
-      if (!spans || factor_.solve_lower(push_) >= most_squared_shift || growth_.minCoeff() < 1 / most_growth)
-        break;
+      if (!spans || growth_.minCoeff() < 1 / most_growth) break;
       return log_determinant - factor_.log_determinant() -
              ((table.form->alpha.array() + 1) * growth_.array().log()).sum();
     }

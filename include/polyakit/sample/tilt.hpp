@@ -72,9 +72,10 @@ class Tilt : public Cloneable<Tilt> {
     constexpr Index most_rejected_in_a_row = 4;
     constexpr double strong_leverage = 0.5;
     const bool rejects_often = pilot.accepted < safe_acceptance * pilot.tried;
-    const bool sticks_at_a_rate = rejects_often && form_->alpha.minCoeff() < least_steady_alpha;
+    const bool was_held = pilot.most_rejected_in_a_row > most_rejected_in_a_row;
+    const bool sticks_at_a_rate = (rejects_often || was_held) && form_->alpha.minCoeff() < least_steady_alpha;
     const bool sticks_at_a_lever =
-        pilot.most_rejected_in_a_row > most_rejected_in_a_row && !target.levers.empty() &&
+        was_held && !target.levers.empty() &&
         target.centre->projector.leverage()[target.levers.front()] > strong_leverage;
     if (pilot.failed > 0 || sticks_at_a_rate || sticks_at_a_lever) {
       Tuning accompanied = tuning;

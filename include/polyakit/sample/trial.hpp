@@ -107,7 +107,9 @@ class Trial {
   }
 
   double measure(Context& context) {
-    tuning.burn_in = Index(chains_[0].state().sweeps);
+    // The time to leave a mode is exponential, so a real chain may take far longer than the pilots did.
+    constexpr Index margin_for_modes = 4;
+    tuning.burn_in = Index(chains_[0].state().sweeps) * (context.target->has_modes ? margin_for_modes : 1);
     const Readings readings = run(context, next_draws(), watched_);
     const Readings before = std::exchange(last_readings_, readings);
     const std::vector<double> times = times_of(context.probes, watched_, readings);
