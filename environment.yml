@@ -22,6 +22,7 @@ dependencies:
   - tqdm
   - matplotlib-base
   - python-duckdb
+  - formulaic
   - arviz
   # Check
   - pytest

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <polyakit/combine/combine.hpp>
+#include <polyakit/detail/survey/draws.hpp>
+#include <polyakit/detail/survey/truncated_normal.hpp>
 #include <polyakit/exact/reduce.hpp>
 #include <polyakit/sample/sampler.hpp>
 #include <polyakit/stats/summary.hpp>
