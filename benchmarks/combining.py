@@ -100,7 +100,7 @@ def in_python(x: Floats, method: str, **options: object) -> float:
 
 
 def in_cpp(x: Floats, method: str) -> float:
-    arguments = x, METHODS.index(method), [], None, False, [], True, False, 0, 1, [], []
+    arguments = x, method, [], None, False, [], True, False, 0, 1, [], [], None, False
     return seconds(lambda: core.combine.combine(*arguments))
 
 
@@ -158,19 +158,18 @@ def r() -> None:
 def auto() -> None:
     def row(name: str, shards: families.Shards) -> list[object]:
         x = shards.draws
-        return [
-            f"{name} {x.shape}",
-            in_python(x, "auto", rng=0),
-            in_python(x, "auto", rng=0, log_density=shards.lp),
-        ]
+        calls = {}, {"log_density": shards.lp}, {"log_density": shards.densities}
+        return [f"{name} {x.shape}", *(in_python(x, "auto", force=True, rng=0, **call) for call in calls)]
 
     cases = {
         "gaussian": families.gaussian(10),
         "banana": families.banana(),
         "logistic": families.logistic(),
         "skewed": families.log_gamma(10),
+        "skewed, wide": families.log_gamma(64, m=50),
     }
-    table("default method | from draws, s | with log densities, s", (row(*case) for case in cases.items()))
+    header = "default method | from draws, s | with arrays, s | with functions, their time included, s"
+    table(header, (row(*case) for case in cases.items()))
 
 
 SCRIPT = """

@@ -25,11 +25,19 @@ std::vector<ShardView> views_of(const py::object& shards) {
   return views;
 }
 
-py::tuple combine_shards(const py::object& shards, int method, std::vector<Vector> log_density,
+Combiner method_named(const std::string& name) {
+  constexpr const char* names[] = {"auto", "average", "consensus_diagonal", "consensus", "semiparametric"};
+  const auto found = std::find(std::begin(names), std::end(names), name);
+  detail::require(found != std::end(names), "there is no method ", name);
+  return static_cast<Combiner>(found - std::begin(names));
+}
+
+py::tuple combine_shards(const py::object& shards, const std::string& method, std::vector<Vector> log_density,
                          const py::object& log_prior, bool shuffle, const std::vector<double>& bandwidth,
                          bool anneal, bool force, std::uint64_t seed, Index threads,
-                         std::vector<std::string> shard_names, std::vector<std::string> column_names) {
-  CombineOptions options{static_cast<Combiner>(method),
+                         std::vector<std::string> shard_names, std::vector<std::string> column_names,
+                         const py::object& second_round, bool parameters_first) {
+  CombineOptions options{method_named(method),
                          std::move(log_density),
                          {},
                          shuffle,
@@ -39,11 +47,19 @@ py::tuple combine_shards(const py::object& shards, int method, std::vector<Vecto
                          threads,
                          python_signals(),
                          std::move(shard_names),
-                         std::move(column_names)};
+                         std::move(column_names),
+                         {},
+                         parameters_first};
   if (!log_prior.is_none())
     options.log_prior = [&](const Matrix& points) {
       py::gil_scoped_acquire gil;
       return log_prior(Matrix(points)).cast<Vector>();
+    };
+  if (!second_round.is_none())
+    options.second_round = [&](const std::vector<Matrix>& points) {
+      std::vector<RowMatrix> rows(points.begin(), points.end());
+      py::gil_scoped_acquire gil;
+      return second_round(std::move(rows)).cast<std::vector<Vector>>();
     };
   const std::vector<ShardView> views = views_of(shards);
   Combined result;
@@ -52,11 +68,37 @@ py::tuple combine_shards(const py::object& shards, int method, std::vector<Vecto
     Engine rng(seed);
     result = combine(views, rng, options);
   }
-  return py::make_tuple(std::move(result.draws), result.overlap, result.worst_shard, result.warnings);
+  const py::object error = result.error.size() ? py::cast(std::move(result.error)) : py::none();
+  return py::make_tuple(std::move(result.draws), result.overlap, result.worst_shard, result.warnings, error,
+                        result.verified, result.derived);
+}
+
+Vector error_of(const py::object& shards, const Matrix& draws) {
+  const std::vector<ShardView> views = views_of(shards);
+  py::gil_scoped_release released;
+  return likely_error(views, draws);
+}
+
+/// How many columns are neither constant nor functions of earlier ones.
+Index dimension(const py::object& shards) {
+  using namespace detail::combining;
+  const std::vector<ShardView> views = views_of(shards);
+  CombineOptions options;
+  options.parameters_first = true;
+  options.interrupt = python_signals();
+  py::gil_scoped_release released;
+  const Shards checked(views, options);
+  const Hull hull = Gaussians(checked).hull;
+  return hull.rank() == 0 ? 0
+                          : hull.rank() - static_cast<Index>(DerivedColumns(checked, hull).formulas.size());
 }
 
 }  // namespace
 
-void bind_combine(py::module_ module) { module.def("combine", combine_shards); }
+void bind_combine(py::module_ module) {
+  module.def("combine", combine_shards);
+  module.def("likely_error", error_of);
+  module.def("dimension", dimension);
+}
 
 }  // namespace polyakit::bindings

@@ -45,12 +45,12 @@ def main(folder: Path) -> None:
     full = pk.read_cmdstan(sample(model, "full", x, y, shards=1, seed=SHARDS + 1))
 
     results = {
-        "auto, with lp__": pk.combine(files, log_density="lp__", rng=1),
-        "auto": pk.combine(files, rng=1),
+        "second round": pk.combine(files, stan_model=model, rng=1),
+        "draws alone": pk.combine(files, rng=1),
         "consensus": pk.combine(files, "consensus"),
         "average": pk.combine(files, "average"),
     }
-    frames = {"all the data": full[results["auto"].names]}
+    frames = {"all the data": full[results["second round"].names]}
     frames |= {label: result.to_frame() for label, result in results.items()}
     cells = {
         label: frame.apply(lambda draws: f"{draws.mean():.3f} ({draws.std():.3f})")

@@ -7,14 +7,13 @@ data {
   array[N] int<lower=0> y;
 }
 parameters {
-  // None has bounds, so lp__ holds no Jacobian and is the log density of these columns.
   vector[K] beta;
-  real log_phi;
+  real<lower=0> phi;
 }
 transformed parameters {
-  real phi = exp(log_phi);
+  real dispersion = 1 / phi;
 }
 model {
-  target += (normal_lpdf(beta | 0, 1) + normal_lpdf(log_phi | 0, 0.5)) / shards;
+  target += (normal_lpdf(beta | 0, 1) + lognormal_lpdf(phi | 0, 0.5)) / shards;
   y ~ neg_binomial_2_log(x * beta, phi);
 }

@@ -61,23 +61,41 @@ void the_default_finds_a_skewed_product() {
   }
   for (CombineOptions options : {CombineOptions{}, informed}) {
     options.threads = 2;
+    options.parameters_first = true;
     const RowMatrix draws = combined({shards.begin(), shards.end()}, options);
     BOOST_TEST_EQ(draws.rows(), 3000);
     BOOST_TEST_LT(std::abs(draws.col(0).mean() - 9.0 / 4), 0.08);
     BOOST_TEST_LT(std::abs(draws(0, 0) * draws(0, 1) - 1), 1e-6);
   }
+  BOOST_TEST_THROWS(combined({shards.begin(), shards.end()}, {}), std::invalid_argument);
 }
 
 // Four inverse Gamma(3) densities, less three copies of a prior 1 / x, give an inverse Gamma(12) with
 // scale 4.
-void heavy_tails_and_a_prior(Index columns) {
+void the_second_round_verifies_heavy_tails_and_a_prior(Index columns) {
   Engine rng(3);
-  std::vector<Matrix> shards(4);
-  for (Matrix& draws : shards) draws = gammas(2000, columns, rng).cwiseInverse();
+  std::vector<Matrix> draws(4);
+  for (Matrix& shard : draws) shard = gammas(2000, columns, rng).cwiseInverse();
+  const std::vector<ShardView> shards(draws.begin(), draws.end());
+  const auto inverse_gamma = [](double shape) {
+    return LogDensity([shape](const Matrix& x) {
+      return Vector((-(shape + 1) * x.array().log() - x.array().inverse()).rowwise().sum());
+    });
+  };
   CombineOptions options;
   options.log_prior = [](const Matrix& x) { return Vector(-x.array().log().rowwise().sum()); };
-  options.threads = 2;
-  BOOST_TEST_LT(std::abs(combined({shards.begin(), shards.end()}, options).mean() - 4.0 / 11), 0.02);
+  options.second_round = in_turn(std::vector(4, inverse_gamma(3)));
+  const Combined result = combine(shards, rng, options);
+  const Vector errors = (result.draws.colwise().mean().array() - 4.0 / 11).abs() / (4.0 / 11 / std::sqrt(10));
+  BOOST_TEST(result.verified);
+  BOOST_TEST((errors.array() < 2 * result.error.array()).all());
+  BOOST_TEST_LT(result.error.maxCoeff(), 0.15);
+  BOOST_TEST_GT(likely_error(shards, draws[0]).minCoeff(), 1);
+
+  for (const auto& wrong : {std::vector(4, inverse_gamma(2)), std::vector(3, inverse_gamma(3))}) {
+    options.second_round = in_turn(wrong);
+    BOOST_TEST_THROWS(combine(shards, rng, options), std::invalid_argument);
+  }
 }
 
 void bad_input_and_interrupts_throw() {
@@ -112,8 +130,8 @@ int main() {
       memory_order_and_threads_do_not_matter(count, 293 + columns, columns);
   memory_order_and_threads_do_not_matter(5, 45001, 9);
   the_default_finds_a_skewed_product();
-  heavy_tails_and_a_prior(1);
-  heavy_tails_and_a_prior(13);
+  the_second_round_verifies_heavy_tails_and_a_prior(1);
+  the_second_round_verifies_heavy_tails_and_a_prior(13);
   bad_input_and_interrupts_throw();
   a_permutation_reaches_every_place_evenly();
   return boost::report_errors();

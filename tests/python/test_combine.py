@@ -23,7 +23,7 @@ LINEAR = ["average", "consensus_diagonal", "consensus"]
 METHODS = [*LINEAR, "semiparametric", "auto"]
 R_NAMES = ["sampleAvg", "consensusMCindep", "consensusMCcov", "semiparamDPE"]
 quick = settings(max_examples=25, deadline=None, derandomize=True, database=None)
-pytestmark = pytest.mark.filterwarnings("ignore:poor overlap")
+pytestmark = pytest.mark.filterwarnings("ignore:poor overlap|the shards disagree|the likely error")
 
 
 def shards(m=4, t=500, d=3, seed=0):
@@ -226,7 +226,7 @@ def test_poor_overlap_names_the_shard_and_good_overlap_is_quiet(method):
         assert pk.combine(x, method, rng=0).overlap > 0.1
     x[3] += 7
     with pytest.warns(pk.CombineWarning, match="shard 3") as caught:
-        result = pk.combine(x, method, rng=0)
+        result = pk.combine(x, method, force=True, rng=0)
     assert result.worst_shard == 3
     assert caught[0].filename == __file__
 
@@ -365,6 +365,27 @@ def test_the_result():
     figure = result.plot()
     assert [len(axes.lines) for axes in figure.axes] == [5, 5]
     assert figure.axes[0].lines[-1].get_label() == "combined"
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_every_result_has_an_error(method):
+    x = np.insert(shards(), 1, 7.0, axis=2)
+    for some in x, x[:1], x[:, :, 1:2]:
+        error = pk.combine(some, method, rng=0).summary()["error"].to_numpy()
+        assert ((error > 0) == (some[0].std(axis=0) > 0)).all()
+        assert (error < 0.5).all()
+
+
+def test_the_error_is_unknown_without_a_covariance():
+    assert np.isnan(pk.combine(shards(t=3, d=5), "average").error).all()
+
+
+def test_a_result_pickled_before_it_had_an_error():
+    result = pk.combine(shards(), "consensus")
+    for name in "verified", "_error", "_derived":
+        delattr(result, name)
+    old = pickle.loads(pickle.dumps(result))
+    assert (old.verified, old.derived, old.summary()["error"].lt(0.5).all()) == (False, [], True)
 
 
 def test_several_python_threads():

@@ -13,6 +13,8 @@ EXAMPLES = {page: re.findall(r"^```python\n(.*?)^```", page.read_text(), re.S | 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if EXAMPLES[page]], ids=lambda page: page.name)
 def test_examples_run(page, tmp_path, monkeypatch):
+    for sampler in re.findall(r"^import (pymc|numpyro)\b", page.read_text(), re.M):
+        pytest.importorskip(sampler)
     matplotlib.use("Agg")
     monkeypatch.chdir(tmp_path)
     namespace = {"__name__": "__main__"}

@@ -1,17 +1,21 @@
-// Products and normal equations. Eigen compiles each distinct product expression anew, so all go through
-// here.
+// Products and normal equations. Eigen compiles each distinct expression anew, so all go through here.
 #pragma once
 
 #include <algorithm>
+#include <cmath>
+#include <optional>
 #include <utility>
 
-#include <polyakit/combine/product.hpp>
 #include <polyakit/common.hpp>
 
 #include <Eigen/Cholesky>
+#include <Eigen/Eigenvalues>
 
 namespace polyakit::detail::combining {
 
+using Array = Eigen::ArrayXd;
+using Mask = Eigen::Array<bool, Eigen::Dynamic, 1>;
+using RowVector = Eigen::RowVectorXd;
 using MatrixView = Eigen::Ref<const Matrix>;
 
 inline Matrix times(const MatrixView& a, const MatrixView& b) { return a * b; }
@@ -24,36 +28,34 @@ inline Matrix scale_rows(Matrix rows, const VectorView& factors) {
   return rows;
 }
 
-inline Matrix shifted(Matrix rows, const Eigen::RowVectorXd& shift) {
+inline Matrix shifted(Matrix rows, const RowVector& shift) {
   for (Index j = 0; j < rows.cols(); ++j) rows.col(j).array() += shift[j];
   return rows;
 }
 
-inline Eigen::ArrayXd squared_row_norms(const Matrix& rows) { return rows.rowwise().squaredNorm(); }
+inline Array squared_row_norms(const Matrix& rows) { return rows.rowwise().squaredNorm(); }
 
-/// Adds `values' values` to the lower triangle of `gram`, as dot products that need no copy of `values`.
-inline void add_gram(Matrix& gram, const Matrix& values) {
-  constexpr int tall = lane_count, wide = 3;
-  const Index size = values.cols(), whole = values.rows() / lane_count * lane_count;
-  const auto column = [&](Index k) { return values.data() + std::min(k, size - 1) * values.rows(); };
-  for (Index i = 0; i < size; i += tall)
-    for (Index j = 0; j < std::min(i + tall, size); j += wide) {
-      Register sums[wide][tall] = {};
-      for (Index t = 0; t < whole; t += lane_count)
-#pragma GCC unroll 32
-        for (int n = 0; n < tall * wide; ++n)
-          sums[n % wide][n / wide] += load(column(i + n / wide) + t) * load(column(j + n % wide) + t);
-#pragma GCC unroll 4
-      for (int across = 0; across < wide; ++across) {
-        const Register totals = totals_of<tall>(sums[across], std::make_index_sequence<tall>());
-        for (Index down = 0; j + across < size && down < std::min<Index>(tall, size - i); ++down)
-          gram(i + down, j + across) += totals[down];
-      }
-    }
-  for (Index t = whole; t < values.rows(); ++t) {
-    const Vector row = values.row(t);
-    for (Index j = 0; j < size; ++j) gram.col(j).tail(size - j) += row[j] * row.tail(size - j);
-  }
+inline Matrix rows_at(const MatrixView& rows, const Indices& places) {
+  return rows(places, Eigen::seqN(0, rows.cols()));
+}
+inline Matrix columns_at(const MatrixView& rows, const Indices& places) {
+  return rows(Eigen::seqN(0, rows.rows()), places);
+}
+
+inline Indices places_of(const Mask& mask) {
+  Indices places;
+  for (Index t = 0; t < mask.size(); ++t)
+    if (mask[t]) places.push_back(t);
+  return places;
+}
+
+inline Matrix centred(const Matrix& rows) { return shifted(rows, -rows.colwise().mean()); }
+
+/// The lower triangle of `values' values`.
+inline Matrix gram_of(const Matrix& values) {
+  Matrix gram = Matrix::Zero(values.cols(), values.cols());
+  gram.selfadjointView<Eigen::Lower>().rankUpdate(values.transpose());
+  return gram;
 }
 
 /// Solves normal equations, given their lower triangle. The ridge settles features that are nearly collinear.
@@ -83,5 +85,12 @@ class GramSolver {
   Vector scale_;
   Eigen::LLT<Matrix> cholesky_;
 };
+
+/// The second step wins back the digits that the normal equations lose.
+inline Vector least_squares(const Matrix& design, const Vector& target) {
+  const GramSolver solver(gram_of(design), 1e-12);
+  const Vector rough = solver.solve(cross(design, target));
+  return rough + solver.solve(cross(design, Vector(target - times(design, rough))));
+}
 
 }  // namespace polyakit::detail::combining

@@ -1,19 +1,9 @@
-// The default method: finds coordinates in which the shards have densities worth fitting, and fits them.
+// The default method: sets aside the columns that have no density of their own, and takes one round or two.
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
-
 #include <polyakit/combine/derived.hpp>
-#include <polyakit/combine/fitted.hpp>
-#include <polyakit/combine/gaussians.hpp>
-#include <polyakit/combine/overlap.hpp>
-#include <polyakit/combine/recoding.hpp>
-#include <polyakit/combine/shards.hpp>
-#include <polyakit/combine/tails.hpp>
-#include <polyakit/common.hpp>
-#include <polyakit/random/engine.hpp>
+#include <polyakit/combine/one_round.hpp>
+#include <polyakit/combine/second_round.hpp>
 
 namespace polyakit::detail::combining {
 
@@ -28,24 +18,42 @@ inline void require_continuous(const Shards& shards, const Hull& hull) {
                     "are the model's parameters");
 }
 
-/// The default method, after up to `recodings` changes of coordinates.
-inline Combined automatic(const Shards& shards, Engine& rng, int recodings = 3) {
-  const Gaussians gaussians(shards);
-  const Hull& hull = gaussians.hull;
-  if (hull.rank() == 0) return checked(shards, hull.centre.replicate(shards.longest(), 1), nullptr);
-  require_continuous(shards, hull);
-  const DerivedColumns derived(shards, hull);
-  std::optional<Recoding> recoding = derived.left_out();
-  if (!recoding) recoding = shorter_tails(shards, hull);
-  if (recoding && recodings > 0)
-    return combine_recoded(shards, *recoding,
-                           [&](const Shards& recoded) { return automatic(recoded, rng, recodings - 1); });
+inline Combined in_rounds(const Shards& shards, const Gaussians& gaussians, const Indices& suspects,
+                          Engine& rng) {
+  Problem problem(shards, gaussians);
+  if (!suspects.empty() && !shards.options().second_round)
+    problem.doubt(shards.column_names(suspects),
+                  " seems to be a function of other columns, so the draws have no density to fit. "
+                  "Choose the columns that are the model's parameters");
+  Combined result = shards.options().second_round ? second_round(problem, rng) : one_round(problem, rng);
+  result.warnings.insert(result.warnings.begin(), problem.warnings.begin(), problem.warnings.end());
+  return result;
+}
 
-  require_near(shards, gaussians, rng);
-  std::vector<std::string> warnings;
-  Combined result =
-      checked(shards, fitted_product({shards, gaussians, derived.suspect()}, rng, warnings), &gaussians);
-  result.warnings.insert(result.warnings.begin(), warnings.begin(), warnings.end());
+inline Combined automatic(const Shards& shards, const Gaussians& gaussians, Engine& rng) {
+  require_continuous(shards, gaussians.hull);
+  const DerivedColumns derived(shards, gaussians.hull);
+  if (derived.columns.empty()) return in_rounds(shards, gaussians, derived.suspects, rng);
+
+  // The caller's functions still see whole rows.
+  const CombineOptions& given = shards.options();
+  CombineOptions options = given;
+  if (given.log_prior)
+    options.log_prior = [&](const Matrix& x) { return given.log_prior(derived.restore(x)); };
+  if (given.second_round)
+    options.second_round = [&](std::vector<Matrix> points) {
+      for (Matrix& x : points) x = derived.restore(x);
+      return given.second_round(points);
+    };
+  std::vector<Matrix> draws;
+  for (Index m = 0; m < shards.size(); ++m)
+    draws.push_back(derived.without(shards.subsample(m, shards[m].rows)));
+  const std::vector<ShardView> views(draws.begin(), draws.end());
+  const Shards parameters(views, options);
+  Combined result = in_rounds(parameters, Gaussians(parameters), derived.suspects, rng);
+  result.draws = derived.restore(result.draws);
+  result.derived = derived.columns;
+  for (const Index j : derived.columns) result.error[j] = result.error.maxCoeff();
   return result;
 }
 

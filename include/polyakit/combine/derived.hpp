@@ -1,135 +1,45 @@
-// Finds columns that are functions of earlier ones, as Stan's transformed parameters are. With them the draws
-// lie on a curved surface and have no density, so they are left out of the product and worked out after it.
+// Finds columns that are functions of others, as Stan's transformed parameters are. With them the draws lie
+// on a curved surface and have no density, so they are left out of the product and worked out after it.
 #pragma once
 
-#include <algorithm>
-#include <cmath>
-#include <optional>
-#include <set>
-#include <tuple>
-#include <utility>
-#include <vector>
-
-#include <polyakit/combine/algebra.hpp>
+#include <polyakit/combine/evidence.hpp>
 #include <polyakit/combine/hull.hpp>
-#include <polyakit/combine/recoding.hpp>
-#include <polyakit/combine/shards.hpp>
-#include <polyakit/combine/support.hpp>
-#include <polyakit/common.hpp>
 
 namespace polyakit::detail::combining {
 
-/// Regresses each column, its log or its logit on a polynomial in the earlier columns and their logs, in
-/// draws pooled from all shards. The polynomial grows greedily for as long as its error falls fast.
-class DerivedColumns {
- public:
-  /// `hull` must outlive this object.
-  DerivedColumns(const Shards& shards, const Hull& hull) : hull_(&hull), pool_(pooled(shards)) {
-    const auto first = pool_.col(hull.free[0]);
-    most_terms_ =
-        std::min<Index>(static_cast<Index>(std::set<double>(first.begin(), first.end()).size()) / 8, 200);
-    for (Index k = 0; k < hull.rank(); ++k) {
-      poll(shards.options().interrupt);
-      const Index j = hull.free[k];
-      if (!inputs_.empty() && find_formula(j, 1 / hull.to_z(j, k))) continue;
-      if (static_cast<Index>(inputs_.size()) + 2 >= std::min<Index>(most_terms_ / 2, 48)) continue;
-      inputs_.push_back({j, false});
-      if (pool_.col(j).minCoeff() > 0) inputs_.push_back({j, true});
-    }
-  }
-
-  /// Nothing if no column is derived.
-  std::optional<Recoding> left_out() const {
-    if (formulas_.empty()) return {};
-    const auto encode = [columns = kept()](const Matrix& rows) { return columns_at(rows, columns); };
-    return Recoding{kept(), encode, [*this](const Matrix& rows) { return restore(rows); }, {}};
-  }
-
-  /// A column that a formula came near to giving.
-  std::optional<Index> suspect() const { return suspect_; }
-
- private:
-  /// The columns that are neither derived nor linear in one that is.
-  Indices kept() const {
-    Indices columns;
-    for (Index j = 0; j < pool_.cols(); ++j) {
-      const auto feeds = [&](const Formula& formula) {
-        const Index i = formula.column;
-        return std::abs(hull_->to_z.row(i).dot(hull_->to_x.col(j))) * hull_->spread[i] >
-               1e-3 * hull_->spread[j];
-      };
-      if (std::none_of(formulas_.begin(), formulas_.end(), feeds)) columns.push_back(j);
-    }
-    return columns;
-  }
-
-  /// Whole rows from their kept columns.
-  Matrix restore(const Matrix& rows) const {
-    const Indices columns = kept();
-    Matrix whole = hull_->centre.replicate(rows.rows(), 1);
-    const auto put_back = [&] {
-      for (Index k = 0; k < rows.cols(); ++k) whole.col(columns[k]) = rows.col(k);
-    };
-    put_back();
-    const Matrix inputs = inputs_at(whole);
-    for (const Formula& formula : formulas_) whole.col(formula.column) = formula(formula.design(inputs));
-    whole = hull_->x(hull_->z(whole));
-    // A formula's error, however slight, must not carry a column across zero.
-    for (Index j = 0; j < whole.cols(); ++j) {
-      const double low = pool_.col(j).minCoeff(), high = pool_.col(j).maxCoeff(),
-                   nearest = std::clamp(0.0, low, high);
-      for (double& value : whole.col(j))
-        if (nearest != 0 && (nearest > 0 ? value <= 0 : value >= 0)) value = nearest;
-    }
-    put_back();
-    return whole;
-  }
-
+/// A column, its log or its logit as a polynomial in other columns and their logs.
+struct Formula {
   enum class Link { identity, log, logit };
 
-  struct Input {
-    Index column;
-    bool is_log;
-  };
+  Index column;
+  Indices plain, logged;  ///< Its inputs as they are and by their logs, the most telling first.
+  Link link = Link::identity;
+  std::vector<Indices> terms{};  ///< Products of inputs.
+  Vector coefficients{};
+  double error = infinity;  ///< Relative to that of a linear formula.
 
-  struct Formula {
-    Index column;
-    Link link;
-    std::vector<Indices> terms;  ///< Products of inputs.
-    Vector coefficients;
-
-    Matrix design(const Matrix& inputs) const {
-      Matrix values = Matrix::Ones(inputs.rows(), static_cast<Index>(terms.size()));
-      for (Index k = 0; k < values.cols(); ++k)
-        for (const Index input : terms[k]) values.col(k).array() *= inputs.col(input).array();
-      return values;
-    }
-
-    Vector operator()(const Matrix& values) const {
-      const Array linear = times(values, coefficients);
-      return link == Link::identity ? linear : link == Link::log ? Array(linear.exp()) : logistic(linear);
-    }
-  };
-
-  static Matrix pooled(const Shards& shards) {
-    const Index each = std::min(divide_up(2500, shards.size()), shards.shortest());
-    Matrix pool(each * shards.size(), shards.columns());
-    for (Index m = 0; m < shards.size(); ++m) pool.middleRows(m * each, each) = shards.subsample(m, each);
-    return pool;
+  Matrix inputs(const Hull& hull, const Matrix& x) const {
+    Matrix values(x.rows(), plain.size() + logged.size());
+    Index k = 0;
+    for (const Index j : plain) values.col(k++) = (x.col(j).array() - hull.centre[j]) / hull.spread[j];
+    for (const Index j : logged) values.col(k++) = (x.col(j).array() / hull.centre[j]).max(1e-300).log();
+    return values;
   }
 
-  Matrix inputs_at(const Matrix& x) const {
-    Matrix inputs(x.rows(), static_cast<Index>(inputs_.size()));
-    for (Index k = 0; k < inputs.cols(); ++k) {
-      const auto [j, is_log] = inputs_[k];
-      inputs.col(k) = is_log ? Array((x.col(j).array() / hull_->centre[j]).max(1e-300).log())
-                             : Array((x.col(j).array() - hull_->centre[j]) / hull_->spread[j]);
-    }
-    return inputs;
+  Matrix design(const Matrix& inputs) const {
+    Matrix values = Matrix::Ones(inputs.rows(), static_cast<Index>(terms.size()));
+    for (Index k = 0; k < values.cols(); ++k)
+      for (const Index input : terms[k]) values.col(k).array() *= inputs.col(input).array();
+    return values;
+  }
+
+  Array operator()(const Matrix& design) const {
+    const Array linear = times(design, coefficients);
+    return link == Link::identity ? linear : link == Link::log ? Array(linear.exp()) : logistic(linear);
   }
 
   /// Adds the products of a term and an input that are most correlated with the residuals.
-  static void grow(Formula& formula, const Matrix& design, const Matrix& inputs, const Vector& residuals) {
+  void grow(const Matrix& design, const Matrix& inputs, const Vector& residuals) {
     Matrix scores = cross(design, scale_rows(inputs, residuals))
                         .cwiseAbs2()
                         .cwiseQuotient(cross(design.cwiseAbs2(), inputs.cwiseAbs2()));
@@ -137,57 +47,116 @@ class DerivedColumns {
       Index parent = 0, input = 0;
       scores.maxCoeff(&parent, &input);
       scores(parent, input) = -1;
-      Indices term = formula.terms[parent];
+      Indices term = terms[parent];
       term.insert(std::upper_bound(term.begin(), term.end(), input), input);
-      if (std::find(formula.terms.begin(), formula.terms.end(), term) != formula.terms.end()) continue;
-      formula.terms.push_back(term);
+      if (std::find(terms.begin(), terms.end(), term) != terms.end()) continue;
+      terms.push_back(term);
       ++added;
     }
   }
+};
 
-  /// Accepts the best formula if it leaves next to nothing of `spread`, which is what a linear one leaves.
-  bool find_formula(Index j, double spread) {
-    const Array values = pool_.col(j);
-    const Matrix inputs = inputs_at(pool_);
-    const double unit = std::min(spread, (values - quantile(values, 0.5)).abs().mean());
-    double least_error = 0.015;
-    std::optional<Formula> best;
-    for (const Link link : {Link::identity, Link::log, Link::logit}) {
-      const Array odds = link == Link::logit ? Array(values / (1 - values)) : values;
-      const Vector target = link == Link::identity ? values : Array(odds.log());
-      if (!target.allFinite()) continue;
-      Formula formula{j, link, {{}}, {}};
-      for (Index input = 0; input < inputs.cols(); ++input) formula.terms.push_back({input});
-      double last_error = infinity, earlier_error = infinity;  // An odd function gains in every other round.
-      while (least_error > 1e-7 && static_cast<Index>(formula.terms.size()) <= most_terms_) {
-        const Matrix design = formula.design(inputs);
-        Matrix gram = Matrix::Zero(design.cols(), design.cols());
-        add_gram(gram, design);
-        const GramSolver solver(gram, 1e-12);
-        formula.coefficients.setZero(design.cols());
-        Vector residuals = target;
-        for (int pass = 0; pass < 2; ++pass) {
-          formula.coefficients += solver.solve(cross(design, residuals));
-          residuals = target - times(design, formula.coefficients);
-        }
-        const double error = (formula(design).array() - values).abs().mean() / unit;
-        if (error < least_error) std::tie(least_error, best) = std::pair(error, formula);
-        if (error < 0.2) suspect_ = j;
-        if (!(error < 0.85 * earlier_error)) break;
-        earlier_error = std::exchange(last_error, error);
-        grow(formula, design, inputs, residuals);
-      }
+/// Seeks a formula for each column, in draws pooled from all shards.
+class DerivedColumns {
+ public:
+  std::vector<Formula> formulas;
+  Indices columns;   ///< Those with a formula, and those that are linear in one.
+  Indices suspects;  ///< Those that a formula came near to giving.
+
+  /// `hull` must outlive this object.
+  DerivedColumns(const Shards& shards, const Hull& hull) : hull_(hull), pool_(shards.pooled(1500)) {
+    constexpr double exact_error = 0.015, suspect_error = 0.1;
+    most_terms_ = count_distinct(pool_.col(hull.free[0])) / 8;
+    Mask is_derived = Mask::Zero(shards.columns());
+    for (Index k = 0; k < hull.rank(); ++k) {
+      poll(shards.options().interrupt);
+      const Index j = hull.free[k];
+      const Formula formula =
+          best_formula(j, shards.options().parameters_first ? k + 1 : hull.rank(), is_derived);
+      if (formula.error < suspect_error && formula.error >= exact_error) suspects.push_back(j);
+      if (!(formula.error < exact_error)) continue;
+      if (!shards.options().parameters_first)
+        shards.refuse(shards.column_name(j), " and ", shards.column_name(formula.plain[0]),
+                      " are tied by a formula, perhaps with others, so the result depends on which are the "
+                      "model's parameters. List those with the option columns, and any others after them");
+      formulas.push_back(formula);
+      const Array effects = transposed(times(hull.to_z.row(j), hull.to_x)) * hull.spread[j];
+      is_derived = is_derived || effects.abs() > 1e-3 * hull.spread.array();
     }
-    if (best) formulas_.push_back(*best);
-    return best.has_value();
+    columns = places_of(is_derived);
   }
 
-  const Hull* hull_;
+  /// The same rows with the derived columns constant, which hides them from every later step.
+  Matrix without(Matrix rows) const {
+    for (const Index j : columns) rows.col(j).setConstant(hull_.centre[j]);
+    return rows;
+  }
+
+  /// The reverse.
+  Matrix restore(Matrix rows) const {
+    for (const Formula& formula : formulas)
+      rows.col(formula.column) = formula(formula.design(formula.inputs(hull_, rows)));
+    const Matrix tied = hull_.x(hull_.z(rows));
+    for (const Index j : columns) {
+      // A formula's error, however slight, must not carry a column across zero.
+      const double nearest = std::clamp(0.0, pool_.col(j).minCoeff(), pool_.col(j).maxCoeff());
+      rows.col(j) = (tied.col(j).array() * nearest < 0).select(nearest, tied.col(j));
+    }
+    return rows;
+  }
+
+ private:
+  /// Takes as inputs those of the first `rank` free columns whose partial correlation with column j is
+  /// greatest.
+  Formula best_formula(Index j, Index rank, const Mask& is_derived) const {
+    const Matrix weights = hull_.to_z.leftCols(rank);
+    const Array precisions = times(weights, transposed(weights.row(j)));
+    const Array scales = squared_row_norms(weights);
+    Array strength = (scales > 0 && !is_derived).select(precisions.abs() / scales.sqrt(), -1);
+    strength[j] = -1;
+    Formula start{j, {}, {}};
+    const std::size_t most_inputs = std::min<std::size_t>(most_terms_ / 2, 40);
+    for (Index i = 0; start.plain.size() + start.logged.size() < most_inputs && strength.maxCoeff(&i) >= 0;) {
+      start.plain.push_back(i);
+      if (pool_.col(i).minCoeff() > 0) start.logged.push_back(i);
+      strength[i] = -1;
+    }
+    const Array values = pool_.col(j);
+    const double unit = std::min(1 / std::sqrt(precisions[j]), (values - quantile(values, 0.5)).abs().mean());
+    Formula best = start;
+    for (const auto link : {Formula::Link::identity, Formula::Link::log, Formula::Link::logit}) {
+      start.link = link;
+      if (!start.plain.empty()) improve(best, start, values, unit);
+    }
+    return best;
+  }
+
+  /// Grows `formula` for as long as its error falls fast, and keeps the `best`.
+  void improve(Formula& best, Formula formula, const Array& values, double unit) const {
+    constexpr double negligible_error = 1e-7, least_progress = 0.85;
+    const Array odds = formula.link == Formula::Link::logit ? Array(values / (1 - values)) : values;
+    const Vector target = formula.link == Formula::Link::identity ? values : Array(odds.log());
+    if (!target.allFinite()) return;
+    const Matrix inputs = formula.inputs(hull_, pool_);
+    formula.terms = {{}};
+    for (Index input = 0; input < inputs.cols(); ++input) formula.terms.push_back({input});
+    // An odd function gains in every other round. A link must gain at once.
+    double last_error = infinity,
+           earlier_error = formula.link == Formula::Link::identity ? infinity : least_progress;
+    while (best.error > negligible_error && formula.terms.size() <= most_terms_) {
+      const Matrix design = formula.design(inputs);
+      formula.coefficients = least_squares(design, target);
+      formula.error = (formula(design) - values).abs().mean() / unit;
+      if (formula.error < best.error) best = formula;
+      if (!(formula.error < least_progress * earlier_error)) break;
+      earlier_error = std::exchange(last_error, formula.error);
+      formula.grow(design, inputs, target - times(design, formula.coefficients));
+    }
+  }
+
+  const Hull& hull_;
   Matrix pool_;
-  std::optional<Index> suspect_;
-  Index most_terms_;
-  std::vector<Input> inputs_;
-  std::vector<Formula> formulas_;
+  std::size_t most_terms_;
 };
 
 }  // namespace polyakit::detail::combining

@@ -1,10 +1,7 @@
-// Tail probabilities for the combiners' checks.
+// Statistics of a sample, and tail probabilities, for the combiners' checks.
 #pragma once
 
-#include <algorithm>
-#include <cmath>
-
-#include <polyakit/common.hpp>
+#include <polyakit/combine/algebra.hpp>
 
 namespace polyakit::detail::combining {
 
@@ -16,16 +13,32 @@ inline double gamma_score(double value, double mean, double variance) {
   return (std::cbrt(value / mean) - 1 + spread) / std::sqrt(spread);
 }
 
+inline Array logistic(const Array& log_odds) { return (1 + (-log_odds).min(600.0).exp()).inverse(); }
+
+inline double quantile(Array values, double level) {
+  const auto place = values.begin() + std::lround(level * static_cast<double>(values.size() - 1));
+  std::nth_element(values.begin(), place, values.end());
+  return *place;
+}
+
+inline Index count_distinct(Array values) {
+  std::sort(values.begin(), values.end());
+  return std::unique(values.begin(), values.end()) - values.begin();
+}
+
+inline double deviation_of(const Array& values) {
+  return std::sqrt((values - values.mean()).square().mean());
+}
+
 /// The skewness and the kurtosis.
-inline Eigen::Array2d shape_of(const Eigen::ArrayXd& values) {
-  const Eigen::ArrayXd deviations = values - values.mean();
-  const Eigen::ArrayXd scores = deviations / std::sqrt(deviations.square().mean());
+inline Eigen::Array2d shape_of(const Array& values) {
+  const Array scores = (values - values.mean()) / deviation_of(values);
   return {scores.cube().mean(), scores.square().square().mean()};
 }
 
 /// How strongly the shards' t statistics show an effect, either each its own or one in common, as a normal
 /// score.
-inline double joint_score(const Eigen::ArrayXd& t) {
+inline double joint_score(const Array& t) {
   const double count = static_cast<double>(t.size());
   return std::max(gamma_score(t.square().sum(), count, 2 * count),
                   gamma_score(t.sum() * t.sum() / count, 1, 2));

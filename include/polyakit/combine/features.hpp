@@ -1,82 +1,49 @@
-// The functions of a draw from which log densities are built, and the region where they hold.
+// The shards' fitted log densities, and the functions of a draw from which they are built.
 #pragma once
 
-#include <algorithm>
-#include <cmath>
-#include <numeric>
-#include <vector>
-
-#include <polyakit/combine/algebra.hpp>
-#include <polyakit/combine/gaussians.hpp>
-#include <polyakit/combine/hull.hpp>
-#include <polyakit/combine/support.hpp>
-#include <polyakit/common.hpp>
+#include <polyakit/combine/problem.hpp>
 
 namespace polyakit::detail::combining {
 
-/// Points are evaluated this many at a time.
-inline constexpr Index tile_rows = 128;
-
-/// Calls `step(first, rows)` on each tile of `count` points.
-template <class Step>
-void for_each_tile(Index count, const Interrupt& check, const Step& step) {
-  for (Index first = 0; first < count; first += tile_rows) {
-    poll(check);
-    step(first, std::min(tile_rows, count - first));
-  }
-}
-
-/// A list of products of factors. The factors are the whitened coordinates, the log distances to the
-/// bounds, and the standardised columns. The list opens with 1, z and the quadratics.
+/// Products of factors, which are the whitened coordinates z, the log distances to the bounds, and the
+/// standardised columns. They come in tiers: 1, z and the logs; the quadratics in z; then each degree.
 class Features {
  public:
-  /// The quadratics and the logs. Unless `crossed`, the quadratics are only the squares of the columns, and
-  /// correlations are left to each shard's Gaussian, which the features then correct.
-  /// `hull` and `support` must outlive this object.
-  Features(const Hull& hull, const Support& support, bool crossed)
-      : hull_(&hull), support_(&support), crossed_(crossed), terms_(1) {
-    const Index r = hull.rank();
-    for (Index i = 0; i < r; ++i) terms_.push_back({i});
-    for (Index i = 0; crossed && i < r; ++i)
+  Indices tiers;  ///< The number of features at the end of each.
+
+  /// A degree that would pass the `budget` gives only its pure powers. `problem` must outlive this object.
+  Features(const Problem& problem, Index budget) : problem_(&problem), terms_(1) {
+    constexpr Index most_rank = 60, highest_degree = 6;
+    const Index r = problem.hull.rank();
+    for (Index i = 0; i < factor_of(0); ++i) terms_.push_back({i});
+    tiers.push_back(size());
+    if (r > most_rank) return;
+    for (Index i = 0; i < r; ++i)
       for (Index j = i; j < r; ++j) terms_.push_back({i, j});
-    for (Index j = 0; !crossed && j < hull.spread.size(); ++j)
-      if (hull.spread[j] > 0) terms_.emplace_back(2, factor_of(j));
-    quadratics_ = size();
-    for (Index b = 0; b < logs(); ++b) terms_.push_back({r + b});
+    tiers.push_back(size());
+    std::vector<Indices> monomials{{}};
+    for (Index degree = 1; degree <= highest_degree; ++degree) {
+      std::vector<Indices> longer;
+      for (const Indices& monomial : monomials)
+        for (const Index j : problem.hull.free)
+          if (monomial.empty() || factor_of(j) >= monomial.back())
+            longer.emplace_back(monomial).push_back(factor_of(j));
+      monomials = std::move(longer);
+      if (degree < 3) continue;
+      // Of the cubics, those with a square in them make funnels and bananas.
+      const bool fits = size() + static_cast<Index>(monomials.size()) <= budget,
+                 squares_fit = degree == 3 && size() + r * r <= budget;
+      for (const Indices& term : monomials)
+        if (fits || (degree <= 4 && term.front() == term.back()) ||
+            (squares_fit && (term[0] == term[1] || term[1] == term[2])))
+          terms_.push_back(term);
+      if (size() > tiers.back()) tiers.push_back(size());
+      if (!fits && degree >= 4) return;
+    }
   }
 
-  static Index crossed_quadratics(Index rank) { return (rank + 1) * (rank + 2) / 2; }
-  bool is_crossed() const { return crossed_; }
-  Index quadratics() const { return quadratics_; }
-  Index logs() const { return static_cast<Index>(support_->bounds.size()); }
   Index size() const { return static_cast<Index>(terms_.size()); }
-  bool has_high_degree() const {
-    return std::any_of(terms_.begin(), terms_.end(), [](const Indices& term) { return term.size() > 2; });
-  }
-
-  void add_product(Indices columns) {
-    for (Index& column : columns) column = factor_of(column);
-    terms_.push_back(std::move(columns));
-  }
-
-  /// Adds every monomial of this degree, and returns true, if they fit the budget; failing that, adds pure
-  /// cubes and fourth powers.
-  bool add_degree(Index degree, Index budget) {
-    const Index r = hull_->rank();
-    double count = 1;
-    for (Index k = 1; k <= degree; ++k) count *= static_cast<double>(r + k - 1) / static_cast<double>(k);
-    if (static_cast<double>(size()) + count > static_cast<double>(budget) + 0.5) {
-      for (Index j = 0; degree <= 4 && j < r; ++j) terms_.emplace_back(degree, factor_of(hull_->free[j]));
-      return false;
-    }
-    for (Indices places(degree, 0);;) {
-      for (Index& place : terms_.emplace_back(places)) place = factor_of(hull_->free[place]);
-      const auto last =
-          std::find_if(places.rbegin(), places.rend(), [&](Index place) { return place < r - 1; });
-      if (last == places.rend()) return true;
-      std::fill(places.rbegin(), last + 1, *last + 1);
-    }
-  }
+  bool is_log(Index k) const { return k > problem_->hull.rank() && k < tiers[0]; }
 
   Features subset(const Indices& kept) const {
     Features result = *this;
@@ -85,78 +52,60 @@ class Features {
     return result;
   }
 
-  Features first(Index count) const {
-    Features result = *this;
-    result.terms_.resize(count);
-    return result;
-  }
-
-  /// Sets `values` to a column for each feature and a row for each of at most `tile_rows` points.
-  void evaluate(const MatrixView& x, Matrix& values) const {
-    const Index r = hull_->rank(), rows = x.rows();
-    Matrix factors(rows, factor_of(x.cols()));
-    factors.leftCols(r) = hull_->z(x);
-    for (Index j = 0; j < x.cols(); ++j)
-      factors.col(factor_of(j)) = (x.col(j).array() - hull_->centre[j]) * (1 / hull_->spread[j]);
-    values.resize(rows, size());
-    for (Index k = 0; k < size(); ++k) {
-      const Indices& term = terms_[k];
-      if (term.empty()) {
-        values.col(k).setOnes();
-      } else if (term[0] >= r && term[0] < r + logs()) {
-        const Bound& bound = support_->bounds[term[0] - r];
-        const double unit = 1 / (hull_->centre[bound.column] - bound.at);
-        values.col(k) = ((x.col(bound.column).array() - bound.at) * unit).max(1e-300).log();
-      } else {
-        multiply(factors, term, &values(0, k));
-      }
-    }
-  }
-
-  /// The coefficients of the crossed quadratics in the log density of a Gaussian.
-  Vector coefficients_of(const Gaussian& gaussian) const {
-    const Matrix precision = gaussian.precision();
-    const RowVector slope = times(gaussian.mean, precision);
-    Vector coefficients = Vector::Zero(size());
-    coefficients[0] = -slope.dot(gaussian.mean) / 2;
-    coefficients.segment(1, slope.size()) = slope.transpose();
-    for (Index k = 1 + slope.size(); k < quadratics(); ++k) {
-      const Index i = terms_[k][0], j = terms_[k][1];
-      coefficients[k] = -precision(i, j) / (i == j ? 2 : 1);
-    }
-    return coefficients;
-  }
-
-  /// The reverse, if the quadratic is concave.
-  std::optional<Gaussian> gaussian_of(const Vector& coefficients) const {
-    const Index r = hull_->rank();
-    Matrix half = Matrix::Zero(r, r);
-    for (Index k = 1 + r; k < quadratics(); ++k) half(terms_[k][0], terms_[k][1]) = -coefficients[k];
-    return Gaussian::from_precision(coefficients.segment(1, r).transpose(), half + half.transpose());
+  /// A column for each feature and a row for each point.
+  Matrix operator()(const MatrixView& x) const {
+    const Hull& hull = problem_->hull;
+    Matrix factors(x.rows(), factor_of(x.cols())), values = Matrix::Ones(x.rows(), size());
+    factors.leftCols(hull.rank()) = hull.z(x);
+    Index next = hull.rank();
+    for (const Bound& bound : problem_->support)
+      factors.col(next++) = (bound.distances(x) / bound.distances(hull.centre)[0]).max(1e-300).log();
+    for (const Index j : hull.free)
+      factors.col(factor_of(j)) = (x.col(j).array() - hull.centre[j]) * (1 / hull.spread[j]);
+    for (Index k = 0; k < size(); ++k)
+      for (const Index factor : terms_[k]) values.col(k).array() *= factors.col(factor).array();
+    return values;
   }
 
  private:
-  Index factor_of(Index column) const { return hull_->rank() + logs() + column; }
-
-  static void multiply(const Matrix& factors, const Indices& term, double* product) {
-    using Chunk = Eigen::Array<double, 32, 1>;
-    Index t = 0;
-    for (; t + 32 <= factors.rows(); t += 32) {
-      Chunk chunk = Chunk::Map(&factors(t, term[0]));
-      for (std::size_t f = 1; f < term.size(); ++f) chunk *= Chunk::Map(&factors(t, term[f]));
-      Chunk::Map(product + t) = chunk;
-    }
-    for (; t < factors.rows(); ++t) {
-      product[t] = 1;
-      for (const Index factor : term) product[t] *= factors(t, factor);
-    }
+  Index factor_of(Index column) const {
+    return problem_->hull.rank() + static_cast<Index>(problem_->support.size()) + column;
   }
 
-  const Hull* hull_;
-  const Support* support_;
-  bool crossed_;
-  Index quadratics_;
+  const Problem* problem_;
   std::vector<Indices> terms_;
 };
+
+/// Polynomials invent modes away from the draws. So unless it is exact, a shard's surrogate may not pass the
+/// height of its mode, and must be low, and falling, at points that are remote from its draws.
+inline LogDensity surrogate(const Problem& problem, const Features& features, const Matrix& coefficients,
+                            bool is_exact, Index begin, Index count) {
+  Array remote = Array::Zero(count), low = remote, top = remote;
+  for (Index k = 0; k < count && !is_exact; ++k) {
+    const Matrix draws = problem.shards.subsample(begin + k, 2000);
+    const Array levels = times(features(draws), coefficients.col(begin + k));
+    remote[k] = quantile(problem.gaussians.parts[begin + k].distances(problem.hull.z(draws)), 0.99);
+    low[k] = quantile(levels, 0.01);
+    // In many dimensions no draw comes near the mode, which for a Gaussian is half the rank above the mean.
+    top[k] = std::max(levels.maxCoeff(), levels.mean() + 0.6 * static_cast<double>(problem.hull.rank()));
+  }
+  return [=, &problem](const Matrix& x) {
+    const Index tile = 256;
+    Vector total(x.rows());
+    for (Index first = 0; first < x.rows(); first += tile) {
+      poll(problem.shards.options().interrupt);
+      const Index rows = std::min(tile, x.rows() - first);
+      Matrix levels = times(features(x.middleRows(first, rows)), coefficients.middleCols(begin, count));
+      const Matrix z = problem.hull.z(x.middleRows(first, rows));
+      for (Index k = 0; k < count && !is_exact; ++k) {
+        const Array remoteness = problem.gaussians.parts[begin + k].distances(z) / remote[k];
+        levels.col(k) =
+            levels.col(k).array().min((remoteness > 1).select(low[k] - 2 * remoteness.log(), top[k]));
+      }
+      total.segment(first, rows) = levels.rowwise().sum();
+    }
+    return total;
+  };
+}
 
 }  // namespace polyakit::detail::combining

@@ -1,24 +1,13 @@
 // A Gaussian for each shard, and their product.
 #pragma once
 
-#include <optional>
-#include <vector>
-
 #include <polyakit/combine/hull.hpp>
-#include <polyakit/combine/moments.hpp>
-#include <polyakit/combine/shards.hpp>
-#include <polyakit/common.hpp>
-#include <polyakit/random/engine.hpp>
 #include <polyakit/random/variates.hpp>
-
-#include <Eigen/Cholesky>
 
 namespace polyakit::detail::combining {
 
 inline Matrix normals(Index rows, Index columns, Engine& rng) {
-  Matrix values(rows, columns);
-  for (double& value : values.reshaped()) value = normal(rng);
-  return values;
+  return Matrix::NullaryExpr(rows, columns, [&] { return normal(rng); });
 }
 
 /// A Gaussian law of row vectors.
@@ -46,18 +35,26 @@ struct Gaussian {
     return Gaussian{times(times(slope, dual->whiten), root), root, transposed(dual->root)};
   }
 
-  static std::optional<Gaussian> from_draws(const Matrix& rows) {
-    const RowVector mean = rows.colwise().mean();
-    const Matrix deviations = shifted(rows, -mean);
-    return from_covariance(mean, cross(deviations, deviations) / static_cast<double>(rows.rows() - 1));
-  }
-
   Matrix covariance() const { return cross(root, root); }
   Matrix precision() const { return times(whiten, transposed(whiten)); }
   Matrix from_standard(const Matrix& rows) const { return shifted(times(rows, root), mean); }
-  Matrix draw(Index count, Engine& rng) const { return from_standard(normals(count, mean.size(), rng)); }
+  Matrix to_standard(const Matrix& rows) const { return times(shifted(rows, -mean), whiten); }
   /// Squared Mahalanobis distances from the mean.
-  Array distances(const Matrix& rows) const { return squared_row_norms(times(shifted(rows, -mean), whiten)); }
+  Array distances(const Matrix& rows) const { return squared_row_norms(to_standard(rows)); }
+
+  /// Draws from the Student t with this centre and scale.
+  Matrix draw_t(Index count, double freedom, Engine& rng) const {
+    Vector radii(count);
+
+    for (double& radius : radii) radius = std::sqrt(freedom / 2 / gamma_above_one(rng, freedom / 2));
+    return from_standard(scale_rows(normals(count, mean.size(), rng), radii));
+  }
+
+  /// Its log density, up to a constant that depends on `freedom` and the dimension alone.
+  Array log_density_t(const Matrix& rows, double freedom) const {
+    const double power = (freedom + static_cast<double>(mean.size())) / 2;
+    return whiten.diagonal().array().log().sum() - power * (1 + distances(rows) / freedom).log();
+  }
 };
 
 /// The shards' Gaussians, in the coordinates of their hull.
@@ -69,20 +66,6 @@ struct Gaussians {
 
   explicit Gaussians(const Shards& shards) : Gaussians(shards, moments_of(shards, true)) {}
 
-  /// Brings `precisions` and `product` up to date with `parts`.
-  void multiply() {
-    Matrix precision = Matrix::Zero(hull.rank(), hull.rank());
-    RowVector slope = RowVector::Zero(hull.rank());
-    precisions.clear();
-    for (const Gaussian& part : parts) {
-      precision += precisions.emplace_back(part.precision());
-      slope += times(part.mean, precisions.back());
-    }
-    const std::optional<Gaussian> found = Gaussian::from_precision(slope, precision);
-    require(found.has_value(), "the shards' spreads differ too much for their covariances to be inverted");
-    product = *found;
-  }
-
  private:
   Gaussians(const Shards& shards, const Moments& moments) : hull(shards, moments), parts(shards.size()) {
     for (Index m = 0; m < shards.size(); ++m)
@@ -92,6 +75,8 @@ struct Gaussians {
                       " columns need more; choose fewer columns, or use the method consensus_diagonal");
     if (!shards.options().force) hull.require_shared(shards, moments);
     const Matrix means = hull.z(transposed(moments.means));
+    Matrix precision = Matrix::Zero(hull.rank(), hull.rank());
+    RowVector slope = RowVector::Zero(hull.rank());
     for (Index m = 0; m < shards.size(); ++m) {
       poll(shards.options().interrupt);
       auto part =
@@ -101,8 +86,12 @@ struct Gaussians {
                       " span fewer dimensions than the other shards' do: ",
                       "it has too few distinct draws, or columns that are tied together in it alone");
       parts[m] = std::move(*part);
+      precision += precisions.emplace_back(parts[m].precision());
+      slope += times(parts[m].mean, precisions[m]);
     }
-    multiply();
+    const std::optional<Gaussian> found = Gaussian::from_precision(slope, precision);
+    require(found.has_value(), "the shards' spreads differ too much for their covariances to be inverted");
+    product = *found;
   }
 };
 

@@ -1,13 +1,7 @@
 // The flat set that the draws lie in, and whitened coordinates on it.
 #pragma once
 
-#include <algorithm>
-#include <cmath>
-
-#include <polyakit/combine/algebra.hpp>
 #include <polyakit/combine/moments.hpp>
-#include <polyakit/combine/shards.hpp>
-#include <polyakit/common.hpp>
 
 namespace polyakit::detail::combining {
 
@@ -73,6 +67,7 @@ struct Hull {
   }
 
   Index rank() const { return static_cast<Index>(free.size()); }
+  Indices moving() const { return places_of(spread.array() > 0); }
   Matrix z(const MatrixView& rows) const { return times(shifted(rows, -centre), to_z); }
   Matrix x(const MatrixView& rows) const { return shifted(times(rows, to_x), centre); }
 

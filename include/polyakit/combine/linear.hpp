@@ -3,23 +3,13 @@
 // exactly.
 #pragma once
 
-#include <algorithm>
-#include <atomic>
-#include <cstdint>
 #include <memory>
-#include <utility>
-#include <vector>
 
 #ifdef __linux__
 #include <sys/mman.h>
 #endif
 
 #include <polyakit/combine/gaussians.hpp>
-#include <polyakit/combine/moments.hpp>
-#include <polyakit/combine/shards.hpp>
-#include <polyakit/combine/tiles.hpp>
-#include <polyakit/common.hpp>
-#include <polyakit/parallel.hpp>
 
 namespace polyakit::detail::combining {
 

@@ -1,15 +1,8 @@
 // The means and variances, or covariances, of all shards in one pass over memory.
 #pragma once
 
-#include <algorithm>
-#include <cmath>
-#include <vector>
-
 #include <polyakit/combine/algebra.hpp>
-#include <polyakit/combine/shards.hpp>
 #include <polyakit/combine/tiles.hpp>
-#include <polyakit/common.hpp>
-#include <polyakit/parallel.hpp>
 
 namespace polyakit::detail::combining {
 

@@ -1,25 +1,15 @@
 // How far the combined draws lie from each shard.
 #pragma once
 
-#include <algorithm>
-#include <cmath>
-#include <limits>
+#include <tuple>
 
 #include <polyakit/combine/evidence.hpp>
 #include <polyakit/combine/gaussians.hpp>
-#include <polyakit/combine/shards.hpp>
-#include <polyakit/common.hpp>
 
 namespace polyakit::detail::combining {
 
 /// Two shards 50 standard deviations apart are each 25 from their combination.
 inline constexpr double widest_gap = 20;
-
-struct Overlap {
-  double share = 1;  ///< The least, over shards, of the share of draws beyond the median combined draw.
-  double gap = 0;    ///< The most standard deviations from a shard to that draw, less the usual scatter.
-  Index worst_shard = 0;
-};
 
 /// Squared distances of a shard's `own` draws and of `combined` ones from the shard's mean: Mahalanobis
 /// distances if there are Gaussians, or else the largest over columns.
@@ -44,62 +34,61 @@ inline std::pair<Array, Array> distances_from(const Shards& shards, Index m, con
   return {inner.square(), outer.square()};
 }
 
-/// Looks at a few draws of each shard, and at more only where those leave doubt.
-inline Overlap overlap_of(const Shards& shards, const RowMatrix& draws, const Gaussians* gaussians) {
-  constexpr Index first_look = 32, enough_beyond = 2;
-  Overlap overlap;
-  if (shards.shortest() < 8) return {std::numeric_limits<double>::quiet_NaN()};
-  for (Index m = 0; m < shards.size(); ++m) {
-    for (Index look = first_look;; look *= 8) {
-      poll(shards.options().interrupt);
-      const Matrix combined = Shards::subsample(draws, std::min<Index>(look / 2, 1024));
-      auto [own, theirs] = distances_from(shards, m, gaussians, shards.subsample(m, look), combined);
-      std::nth_element(theirs.begin(), theirs.begin() + theirs.size() / 2, theirs.end());
-      const double median = theirs[theirs.size() / 2], mean = own.mean();
-      const Index beyond = (own >= median).count();
-      if (beyond < enough_beyond && look < std::min<Index>(shards[m].rows, 16384)) continue;
-
-      double share = static_cast<double>(std::max<Index>(beyond, 1)) / static_cast<double>(own.size());
-      if (beyond == 0) {
-        const double variance = (own - mean).square().mean();
-        share = variance > 0 ? std::min(share, normal_tail(gamma_score(median, mean, variance))) : 0;
-      }
-      const double gap = beyond > 0 ? 0 : std::sqrt(std::max(median - 2 * mean, 0.0));
-      if (share < overlap.share || (share == overlap.share && gap > overlap.gap)) overlap.worst_shard = m;
-      overlap.share = std::min(overlap.share, share);
-      overlap.gap = std::max(overlap.gap, gap);
-      break;
-    }
-  }
-  return overlap;
-}
-
-inline void require_near(const Shards& shards, const Overlap& overlap) {
-  if (overlap.gap > widest_gap && !shards.options().force)
+/// Refuses, unless forced, a result whose `mean` is far outside shard m. No seed moves the mean.
+inline void require_near(const Shards& shards, Index m, const Gaussians* gaussians, const Matrix& mean) {
+  const auto [own, theirs] = distances_from(shards, m, gaussians, shards.subsample(m, 128), mean);
+  const double gap = std::sqrt(std::max(theirs[0] - 2 * own.mean(), 0.0));
+  if (gap > widest_gap && !shards.options().force)
     shards.refuse(
         "the shards are too far apart to combine: the result would lie ",
-        overlap.gap < 1e6 ? message(std::round(overlap.gap)) : "millions of", " standard deviations outside ",
-        shards.shard_name(overlap.worst_shard),
+        gap < 1e6 ? message(std::round(gap)) : "millions of", " standard deviations outside ",
+        shards.shard_name(m),
         ". Check that all shards fit the same model to a random part of the data, and that their columns "
         "mean the same; the option force overrides this");
 }
 
-/// Judges by the Gaussians' product, before a fit that might hide the gap and take long over it.
-inline void require_near(const Shards& shards, const Gaussians& gaussians, Engine& rng) {
-  require_near(shards, overlap_of(shards, gaussians.hull.x(gaussians.product.draw(33, rng)), &gaussians));
+/// The share of shard m's draws beyond the median of `draws`. Looks at a few, and at more only where those
+/// leave doubt.
+inline double share_beyond(const Shards& shards, Index m, const Gaussians* gaussians,
+                           const RowMatrix& draws) {
+  constexpr Index first_look = 32, enough_beyond = 2;
+  for (Index look = first_look;; look *= 8) {
+    poll(shards.options().interrupt);
+    const Matrix combined = Shards::subsample(draws, std::min<Index>(look / 2, 1024));
+    auto [own, theirs] = distances_from(shards, m, gaussians, shards.subsample(m, look), combined);
+    const double median = quantile(std::move(theirs), 0.5);
+    const Index beyond = (own >= median).count();
+    if (beyond < enough_beyond && look < std::min<Index>(shards[m].rows, 16384)) continue;
+
+    const double share = static_cast<double>(std::max<Index>(beyond, 1)) / static_cast<double>(own.size());
+    if (beyond > 0) return share;
+    const double mean = own.mean(), variance = (own - mean).square().mean();
+    return variance > 0 ? std::min(share, normal_tail(gamma_score(median, mean, variance))) : 0;
+  }
+}
+
+inline Combined with_overlap(const Shards& shards, RowMatrix draws, const Gaussians* gaussians) {
+  Combined result;
+  if (shards.shortest() < 8) result.overlap = std::numeric_limits<double>::quiet_NaN();
+  for (Index m = 0; m < shards.size() && result.overlap > 0; ++m)
+    if (const double share = share_beyond(shards, m, gaussians, draws); share < result.overlap)
+      std::tie(result.overlap, result.worst_shard) = std::pair(share, m);
+  result.draws = std::move(draws);
+  return result;
 }
 
 /// The result, with its overlap. Well-behaved shards' shares are nearly uniform, so the level that earns a
 /// warning falls with their number.
 inline Combined checked(const Shards& shards, RowMatrix draws, const Gaussians* gaussians) {
-  const Overlap overlap = overlap_of(shards, draws, gaussians);
-  require_near(shards, overlap);
-  Combined result{std::move(draws), overlap.share, overlap.worst_shard, {}};
-  if (overlap.share < 0.01 / static_cast<double>(shards.size()))
-    result.warnings.push_back(
-        message("poor overlap: the combined draws lie where ", shards.shard_name(overlap.worst_shard),
-                " has next to no draws, so they rest on extrapolation. Split the data at "
-                "random, or into fewer shards"));
+  Combined result = with_overlap(shards, std::move(draws), gaussians);
+  if (!(result.overlap < 0.01 / static_cast<double>(shards.size()))) return result;
+  const Matrix mean = gaussians ? gaussians->hull.x(gaussians->product.mean) : result.draws.colwise().mean();
+  for (Index m = 0; m < shards.size(); ++m)
+    require_near(shards, (result.worst_shard + m) % shards.size(), gaussians, mean);
+  result.warnings.push_back(message("poor overlap: the combined draws lie where ",
+                                    shards.shard_name(result.worst_shard),
+                                    " has next to no draws, so they rest on extrapolation. Split the data at "
+                                    "random, or into fewer shards"));
   return result;
 }
 

@@ -1,54 +1,38 @@
 // What the steps of the default method share.
 #pragma once
 
-#include <algorithm>
-#include <optional>
-#include <vector>
-
 #include <polyakit/combine/gaussians.hpp>
-#include <polyakit/combine/shards.hpp>
 #include <polyakit/combine/support.hpp>
-#include <polyakit/common.hpp>
-#include <polyakit/stats/ess.hpp>
 
 namespace polyakit::detail::combining {
 
 struct Problem {
   /// Longer shards are thinned for the fits, which by then are limited by their features.
-  static constexpr Index most_draws = 50000;
+  static constexpr Index most_draws = 20000;
   /// For `Shards::threads`: the fits are always worth threads.
   static constexpr Index heavy = 1000;
 
   const Shards& shards;
   const Gaussians& gaussians;
-  std::optional<Index> suspect;  ///< A column that may be a function of the others.
+  const Hull& hull;
   std::vector<Matrix> draws;
   Support support;
-  Array autocorrelation_times;  ///< Of each shard's `draws`.
+  std::vector<std::string> warnings;
 
-  Problem(const Shards& given, const Gaussians& fitted, std::optional<Index> maybe_derived)
-      : shards(given),
-        gaussians(fitted),
-        suspect(maybe_derived),
-        draws(copies(given)),
-        support(draws, fitted.hull),
-        autocorrelation_times(given.size()) {
-    shards.for_each(16, [&](Index m, const Interrupt& check) {
-      const Matrix z = gaussians.hull.z(draws[m]);
-      double time = 0;
-      for (Index j = 0; j < z.cols(); ++j) {
-        check();
-        time += static_cast<double>(z.rows()) / effective_sample_size(z.col(j));
-      }
-      autocorrelation_times[m] = std::max(time / static_cast<double>(z.cols()), 1.0);
-    });
+  Problem(const Shards& given, const Gaussians& fitted)
+      : shards(given), gaussians(fitted), hull(fitted.hull) {
+    for (Index m = 0; m < shards.size(); ++m) draws.push_back(shards.subsample(m, most_draws));
+    for (const Index j : hull.moving())
+      for (const double sign : {1, -1})
+        if (const auto bound = bound_of(draws, j, sign)) support.push_back(*bound);
   }
 
- private:
-  static std::vector<Matrix> copies(const Shards& given) {
-    std::vector<Matrix> result(given.size());
-    given.for_each(4, [&](Index m, const Interrupt&) { result[m] = given.subsample(m, most_draws); });
-    return result;
+  /// Refuses for this reason or, if forced, warns of it.
+  template <class... Parts>
+  void doubt(const Parts&... parts) {
+    if (!shards.options().force)
+      shards.refuse(parts..., ". To have a result all the same, pass force=True (--force)");
+    warnings.push_back(message(parts...));
   }
 };
 

@@ -1,194 +1,106 @@
-// Fits log densities to their known values at the draws, and tests that the draws agree.
+// Fits log densities to their known values at the draws.
 #pragma once
 
-#include <algorithm>
-#include <cmath>
-#include <cstdint>
-#include <numeric>
-#include <optional>
-#include <set>
-#include <string>
-#include <vector>
-
-#include <polyakit/combine/contrast.hpp>
-#include <polyakit/combine/evidence.hpp>
+#include <polyakit/combine/agreement.hpp>
 #include <polyakit/combine/features.hpp>
-#include <polyakit/combine/problem.hpp>
-#include <polyakit/combine/surrogates.hpp>
-#include <polyakit/combine/tempering.hpp>
-#include <polyakit/common.hpp>
+#include <polyakit/combine/proposal.hpp>
 
 namespace polyakit::detail::combining {
 
-inline constexpr double good_fit = 0.01;
-
 struct LeastSquares {
   Features features;
-  Matrix coefficients;
-  double error;  ///< The root of the sum over shards of the mean squared residual.
+  Matrix coefficients;  ///< A column for each shard.
+  std::vector<Array> residuals;
+  double misfit = 0;
 
-  Surrogates surrogates(const Problem& problem) const {
-    return {problem, features, coefficients, error < (features.has_high_degree() ? 1e-4 : good_fit)};
+  LeastSquares(const Problem& problem, const Features& chosen, const std::vector<Array>& levels,
+               const std::vector<Array>& weights)
+      : features(chosen), coefficients(features.size(), problem.shards.size()), residuals(levels.size()) {
+    problem.shards.for_each(Problem::heavy, [&](Index m, const Interrupt&) {
+      const Matrix values = features(problem.draws[m]);
+      const Array roots = weights[m].sqrt();
+      coefficients.col(m) = least_squares(scale_rows(values, roots.matrix()), roots * levels[m]);
+      residuals[m] = levels[m] - times(values, coefficients.col(m)).array();
+    });
+    misfit = misfit_under(weights);
+  }
+
+  /// The root of the sum over shards of the mean squared residual to expect at new draws.
+  double misfit_under(const std::vector<Array>& weights) const {
+    double sum = 0;
+    for (std::size_t m = 0; m < weights.size(); ++m) {
+      const Array shares = weights[m] / weights[m].sum();
+      const double spare = std::max(1 - static_cast<double>(features.size()) / effective_size(shares), 0.1);
+      sum += (shares * residuals[m].square()).sum() / (spare * spare);
+    }
+    return std::sqrt(sum);
+  }
+
+  /// The sum of the fits of `count` shards from `begin`.
+  LogDensity sum(const Problem& problem, Index begin, Index count) const {
+    return surrogate(problem, features, coefficients, misfit < 1e-3, begin, count);
+  }
+
+  /// The weights, moved toward where the product has its mass. Some of its factors show that as well as all.
+  std::vector<Array> focused(const Problem& problem, std::vector<Array> weights) const {
+    const LogDensity product = sum(problem, 0, std::min<Index>(problem.shards.size(), 16));
+    for (std::size_t m = 0; m < weights.size(); ++m) {
+      const auto size = static_cast<double>(std::max(weights[m].size() / 4, 3 * features.size()));
+      const Array near = tempered(product(problem.draws[m]), size);
+      weights[m] *= near + 1e-4 * near.maxCoeff();
+    }
+    return weights;
   }
 };
 
-inline LeastSquares least_squares(const Problem& problem, const Features& features,
-                                  const std::vector<Array>& levels, const std::vector<Array>& weights) {
-  Matrix coefficients = Matrix::Zero(features.size(), problem.shards.size());
-  Array errors(problem.shards.size());
-  problem.shards.for_each(Problem::heavy, [&](Index m, const Interrupt& check) {
-    Matrix gram = Matrix::Zero(features.size(), features.size()), values;
-    std::optional<GramSolver> solver;
-    // The second pass wins back the digits that the normal equations lose.
-    for (int pass = 0; pass < 2; ++pass) {
-      Vector right = Vector::Zero(features.size());
-      errors[m] = 0;
-      for_each_tile(levels[m].size(), check, [&](Index first, Index rows) {
-        features.evaluate(problem.draws[m].middleRows(first, rows), values);
-        const Array weight = weights[m].segment(first, rows);
-        const Array residual = levels[m].segment(first, rows) - times(values, coefficients.col(m)).array();
-        right += cross(values, Vector(weight * residual));
-        errors[m] += (weight * residual.square()).sum();
-        if (solver) return;
-        values = scale_rows(std::move(values), Vector(weight.sqrt()));
-        add_gram(gram, values);
-      });
-      if (!solver) solver.emplace(gram, 1e-11);
-      coefficients.col(m) += solver->solve(right);
-    }
-    errors[m] /= weights[m].sum();
-  });
-  return {features, coefficients, std::sqrt(errors.sum())};
-}
-
-/// Whether the draws depart from the surrogates both surely and by enough to matter: in z, in a log or in
-/// their distance from the mean. These are score tests in a contrast whose model is the surrogate plus a
-/// constant.
-inline bool contradicts_draws(const Problem& problem, const Surrogates& surrogates, double misfit,
-                              std::uint64_t seed) {
-  const Hull& hull = problem.gaussians.hull;
-  const Features basic(hull, problem.support, true);
-  Indices tested(hull.rank() + basic.logs());
-  std::iota(tested.begin(), tested.begin() + hull.rank(), 1);
-  std::iota(tested.begin() + hull.rank(), tested.end(), basic.quadratics());
-  const Features features = basic.subset(tested);
-  const Index count = features.size() + 1;
-
-  // For each shard and statistic, the t value and the departure in the shard's standard deviations.
-  Eigen::ArrayXXd t(problem.shards.size(), count), departure = t;
-  problem.shards.for_each(Problem::heavy, [&](Index m, const Interrupt& check) {
-    Engine rng(seed, static_cast<std::uint64_t>(m));
-    const Contrast contrast(problem, m, 2, rng);
-    Matrix statistics(contrast.points.rows(), count), values;
-    features.evaluate(contrast.points, values);
-    statistics << values, problem.gaussians.parts[m].distances(hull.z(contrast.points));
-
-    const Array log_odds = surrogates(contrast.points, m, 1, check).array() + contrast.offset;
-    const double draws = contrast.is_draw.sum();
-    double constant = -(log_odds * contrast.is_draw).sum() / draws;
-    Array chance, weight;
-    for (int step = 0; step < 50; ++step) {
-      chance = logistic(log_odds + constant);
-      weight = chance * (1 - chance) + 1e-12;
-      if (std::abs(draws - chance.sum()) < 0.01) break;
-      constant += std::clamp((draws - chance.sum()) / weight.sum(), -2.0, 2.0);
-    }
-    const Array miss = contrast.is_draw - chance;
-    for (Index k = 0; k < count; ++k) {
-      const Array centred =
-          statistics.col(k).array() - (statistics.col(k).array() * weight).sum() / weight.sum();
-      const double variance = (centred.square() * weight.max(miss.square() / 4)).sum();
-      const double plain = (centred * miss).sum() / std::sqrt(variance);
-      t(m, k) = plain / std::sqrt(problem.autocorrelation_times[m]);
-      departure(m, k) = plain / std::sqrt(weight.sum());
-    }
-  });
-  for (Index k = 0; k < count; ++k) {
-    const double common = std::abs(departure.col(k).sum()) / std::sqrt(static_cast<double>(t.rows()));
-    const bool matters = std::max(common, departure.col(k).abs().maxCoeff()) > 0.1 + misfit;
-    if (matters && normal_tail(joint_score(t.col(k))) < 5e-4 / static_cast<double>(count)) return true;
-  }
-  return false;
-}
-
-/// Whether many values fall on just a few levels.
-inline bool is_coarse(const Array& values) {
-  constexpr std::size_t enough = 16;
-  std::set<double> levels;
-  for (Index t = 0; t < values.size() && levels.size() < enough; ++t) levels.insert(values[t]);
-  return values.size() > 100 && levels.size() < enough && *levels.rbegin() - *levels.begin() > 1e-3;
-}
-
-/// Nothing, and a warning that says why, if the log densities cannot be used.
-inline std::optional<Surrogates> fit_log_density(const Problem& problem, std::uint64_t seed,
-                                                 std::vector<std::string>& warnings) {
-  const auto decline = [&](const auto&... reason) {
-    warnings.push_back(
-        message("log_density was set aside, and the result comes from the draws alone: ", reason...));
+/// Nothing if the log densities cannot be used. If they are at fault, a warning says how.
+inline std::optional<LeastSquares> fit_log_density(Problem& problem, Engine& rng) {
+  constexpr double good_misfit = 0.01, trusted_residual = 0.05, most_unexplained = 0.7;
+  constexpr Index fewest_levels = 16;
+  const auto set_aside = [&](const std::string& reason) {
+    problem.warnings.push_back("log_density was set aside, and the draws alone were used: " + reason);
     return std::nullopt;
   };
   const Shards& shards = problem.shards;
-  const Hull& hull = problem.gaussians.hull;
   std::vector<Array> levels, weights;
   Index distinct = Problem::most_draws;
+  double variance = 0;
   for (Index m = 0; m < shards.size(); ++m) {
-    const Matrix& draws = problem.draws[m];
-    levels.emplace_back(Shards::subsample(shards.options().log_density[m], Problem::most_draws));
-    if (is_coarse(levels[m]))
-      return decline("it is rounded too coarsely. Save more digits, as CmdStan's sig_figs does");
-    levels[m] -= levels[m].mean();
-    weights.emplace_back(problem.support.box.contains(draws).cast<double>());
-    const Index moves = draws.rows() - 1;
-    distinct = std::min(
-        distinct,
-        1 + (draws.topRows(moves).array() != draws.bottomRows(moves).array()).rowwise().any().count());
+    const Array given = Shards::subsample(shards.options().log_density[m], Problem::most_draws);
+    const Array column = problem.draws[m].col(problem.hull.free[0]);
+    distinct = std::min(distinct, count_distinct(column));
+    if (distinct > 100 && count_distinct(given) < fewest_levels && deviation_of(given) > 1e-3)
+      return set_aside("it is rounded too coarsely. Save more digits, as CmdStan's sig_figs does");
+    variance += levels.emplace_back(given - given.mean()).square().mean();
+    weights.emplace_back(within(problem.support, problem.draws[m]).cast<double>());
   }
-  constexpr Index most_dimensions = 60;
-  if (hull.rank() > most_dimensions) return decline("it serves up to ", most_dimensions, " dimensions");
-  if (Features::crossed_quadratics(hull.rank()) > distinct / 2)
-    return decline("in ", hull.rank(), " dimensions it takes ", 2 * Features::crossed_quadratics(hull.rank()),
-                   " distinct draws a shard");
 
-  // Tiers of features, until one fits well; failing that, the best by Schwarz's criterion.
-  Features all(hull, problem.support, true);
-  Indices tiers{all.quadratics(), all.size()};
-  for (Index degree = 3; degree <= 6; ++degree) {
-    all.add_degree(degree, std::min<Index>(distinct / 4, degree == 3 ? 1000 : 500));
-    tiers.push_back(all.size());
-  }
-  tiers.erase(std::unique(tiers.begin(), tiers.end()), tiers.end());
-  const auto criterion = [n = static_cast<double>(distinct)](const LeastSquares& fit) {
-    return fit.error < good_fit
-               ? -infinity
-               : 2 * n * std::log(fit.error) + static_cast<double>(fit.features.size()) * std::log(n);
-  };
+  // Tier after tier, while the draws can pay for it, until one fits well.
+  const Features all(problem, std::min<Index>(distinct / 4, 500));
   std::optional<LeastSquares> best;
-  for (const Index size : tiers) {
-    if (size > distinct / 2 || (best && best->error < good_fit)) break;
-    LeastSquares fit = least_squares(problem, all.first(size), levels, weights);
-    if (!best || criterion(fit) < criterion(*best)) best = std::move(fit);
+  std::size_t tier = 0;
+  for (; tier < all.tiers.size() && all.tiers[tier] <= distinct / 2; ++tier) {
+    LeastSquares fit(problem, all.subset(places_of(Mask::Ones(all.tiers[tier]))), levels, weights);
+    if (!best || fit.misfit < 0.95 * best->misfit) best = std::move(fit);
+    if (best->misfit < good_misfit) break;
   }
+  if (!best || best->misfit > most_unexplained * std::sqrt(variance) + good_misfit)
+    return tier < 2 ? std::nullopt
+                    : set_aside(
+                          "no polynomial in the columns fits it. It may be out of order, or depend on "
+                          "parameters that were left out");
 
-  const double misfit = best->error / std::sqrt(static_cast<double>(shards.size()));
-  if (!(misfit < 1))
-    return decline(
-        "it is no smooth function of the columns. It may be rounded, out of order, or depend on parameters "
-        "that were left out");
-  const Surrogates surrogates = best->surrogates(problem);
-  if (contradicts_draws(problem, surrogates, misfit, seed))
-    return decline(
-        "it contradicts the draws. Stan's lp__ does so for bounded parameters, since it includes their "
-        "Jacobian");
-  if (best->error < good_fit) return surrogates;
-
-  // Fit again, more closely where the product has its mass. Some of its factors show that as well as all.
-  shards.for_each(Problem::heavy, [&](Index m, const Interrupt& check) {
-    const Array sum =
-        surrogates(problem.draws[m], 0, std::min<Index>(shards.size(), 32), check).rowwise().sum();
-    const double size = static_cast<double>(std::max(sum.size() / 4, 3 * best->features.size()));
-    weights[m] *= tempered(sum, size, 1).weights + 1e-4;
-  });
-  return least_squares(problem, best->features, levels, weights).surrogates(problem);
+  std::vector<LogDensity> densities;
+  for (Index m = 0; m < shards.size(); ++m) densities.push_back(best->sum(problem, m, 1));
+  // A rough fit can fail the test though the densities are right.
+  if (const auto fault = disagreement(problem, in_turn(densities), Problem::most_draws, rng))
+    return best->misfit > trusted_residual * std::sqrt(shards.size())
+               ? std::nullopt
+               : set_aside(*fault + ". Stan's lp__ includes the Jacobian of any bounds");
+  if (best->misfit < good_misfit) return best;
+  LeastSquares near(problem, best->features, levels, best->focused(problem, weights));
+  near.misfit = std::max(near.misfit, near.misfit_under(near.focused(problem, weights)));
+  return near.misfit < best->misfit ? near : best;
 }
 
 }  // namespace polyakit::detail::combining

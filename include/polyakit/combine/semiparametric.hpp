@@ -1,38 +1,9 @@
 // The semiparametric density product of Neiswanger, Wang and Xing (2014), at O(d) a proposal.
 #pragma once
 
-#include <algorithm>
-#include <cmath>
-#include <utility>
-#include <vector>
-
 #include <polyakit/combine/gaussians.hpp>
-#include <polyakit/combine/shards.hpp>
-#include <polyakit/common.hpp>
-#include <polyakit/random/engine.hpp>
-#include <polyakit/random/variates.hpp>
-
-#include <Eigen/Eigenvalues>
 
 namespace polyakit::detail::combining {
-
-/// The eigenvalues and eigenvectors of a symmetric matrix. Eigen's one call for them also compiles blocked
-/// reflections, which take a seventh of the library's build.
-inline std::pair<Array, Matrix> eigensystem(const Matrix& symmetric) {
-  const double unit = symmetric.diagonal().maxCoeff();
-  const Eigen::Tridiagonalization<Matrix> reduced(Matrix(symmetric / unit));
-  Eigen::SelfAdjointEigenSolver<Matrix> solver;
-  solver.computeFromTridiagonal(reduced.diagonal(), reduced.subDiagonal());
-  Matrix vectors = solver.eigenvectors();
-  const Vector scales = reduced.householderCoefficients();
-  for (Index size = 1, k = vectors.rows() - 2; k >= 0; --k, ++size) {
-    Vector normal = reduced.packedMatrix().col(k).tail(size);
-    normal[0] = 1;
-    for (Index j = 0; j < vectors.cols(); ++j)
-      vectors.col(j).tail(size) -= scales[k] * normal.dot(vectors.col(j).tail(size)) * normal;
-  }
-  return {solver.eigenvalues() * unit, vectors};
-}
 
 /// Silverman's rule. Annealing supplies the power of the sample size as it goes.
 inline Vector default_bandwidth(const Hull& hull, Index draws, bool anneal) {
@@ -57,8 +28,9 @@ inline RowMatrix semiparametric(const Shards& shards, const Gaussians& gaussians
   const Matrix scatter = cross(in_bandwidths, in_bandwidths);
   require(scatter.allFinite() && scatter.trace() > 1e-200,
           "the bandwidth is out of all proportion to the draws");
-  const auto [values, vectors] = eigensystem(scatter);
-  const Array lambda = values.cwiseMax(values.maxCoeff() * 1e-16);
+  const Eigen::SelfAdjointEigenSolver<Matrix> axes(scatter);
+  const Matrix& vectors = axes.eigenvectors();
+  const Array lambda = axes.eigenvalues().cwiseMax(axes.eigenvalues().maxCoeff() * 1e-16);
   const Matrix to_y = scale_rows(transposed(times(product.whiten, vectors)), Vector(lambda.sqrt()));
 
   // A column for each draw, and the draw's squared distance within its shard.

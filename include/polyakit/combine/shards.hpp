@@ -1,21 +1,13 @@
 // A checked set of shards, read in tiles that stay in cache.
 #pragma once
 
-#include <algorithm>
 #include <cmath>
-#include <cstdint>
-#include <string>
-#include <vector>
 
 #include <polyakit/combine/types.hpp>
-#include <polyakit/common.hpp>
 #include <polyakit/parallel.hpp>
 #include <polyakit/random/engine.hpp>
 
 namespace polyakit::detail::combining {
-
-using Array = Eigen::ArrayXd;
-using RowVector = Eigen::RowVectorXd;
 
 /// A few roundings of a double, relative to its size.
 inline constexpr double round_off = 8 * std::numeric_limits<double>::epsilon();
@@ -93,6 +85,13 @@ class Shards {
   std::string shard_name(Index m) const { return label("shard", options_.shard_names, m); }
   std::string column_name(Index j) const { return label("column", options_.column_names, j); }
 
+  std::string column_names(const Indices& columns) const {
+    constexpr std::size_t most = 5;
+    std::string text = column_name(columns[0]);
+    for (std::size_t k = 1; k < std::min(columns.size(), most); ++k) text += ", " + column_name(columns[k]);
+    return columns.size() > most ? message(text, " and ", columns.size() - most, " more") : text;
+  }
+
   /// The threads worth starting for a job of about this many operations on each number.
   Index threads(Index operations) const {
     const double work = static_cast<double>(size() * shortest_ * columns()) * static_cast<double>(operations);
@@ -115,6 +114,14 @@ class Shards {
       for (Index j = 0; j < view.columns; ++j) sample(t, j) = view(row, j);
     }
     return sample;
+  }
+
+  /// At most about `most` draws, as many from each shard.
+  Matrix pooled(Index most) const {
+    const Index each = std::min(divide_up(most, size()), shortest_);
+    Matrix pool(each * size(), columns());
+    for (Index m = 0; m < size(); ++m) pool.middleRows(m * each, each) = subsample(m, each);
+    return pool;
   }
 
   /// Names the first entry that is not finite, among draws `first` onward. It is slow: the fast passes call

@@ -1,111 +1,57 @@
 // The limits that the draws show each column to have.
 #pragma once
 
-#include <algorithm>
-#include <cmath>
 #include <set>
-#include <vector>
 
-#include <polyakit/combine/hull.hpp>
-#include <polyakit/combine/shards.hpp>
-#include <polyakit/common.hpp>
+#include <polyakit/combine/evidence.hpp>
 
 namespace polyakit::detail::combining {
 
-using Mask = Eigen::Array<bool, Eigen::Dynamic, 1>;
-
-inline Matrix rows_at(const MatrixView& rows, const Indices& places) {
-  Matrix kept(places.size(), rows.cols());
-  for (Index j = 0; j < kept.cols(); ++j)
-    for (Index t = 0; t < kept.rows(); ++t) kept(t, j) = rows(places[t], j);
-  return kept;
-}
-
-inline Matrix columns_at(const Matrix& rows, const Indices& places) {
-  Matrix kept(rows.rows(), places.size());
-  for (Index j = 0; j < kept.cols(); ++j) kept.col(j) = rows.col(places[j]);
-  return kept;
-}
-
-inline Matrix rows_where(const Matrix& rows, const Mask& mask) {
-  Indices places;
-  for (Index t = 0; t < mask.size(); ++t)
-    if (mask[t]) places.push_back(t);
-  return rows_at(rows, places);
-}
-
-inline Array logistic(const Array& log_odds) { return (1 + (-log_odds).min(600.0).exp()).inverse(); }
-
-inline double quantile(Array values, double level) {
-  const auto place = values.begin() + std::lround(level * static_cast<double>(values.size() - 1));
-  std::nth_element(values.begin(), place, values.end());
-  return *place;
-}
-
-/// Where each column lies strictly between two limits.
-struct Box {
-  Array lower, upper;
-
-  Mask contains(const Matrix& x) const {
-    Array margin = Array::Ones(x.rows());
-    for (Index j = 0; j < x.cols(); ++j)
-      margin = margin.min(x.col(j).array() - lower[j]).min(upper[j] - x.col(j).array());
-    return margin > 0;
-  }
-};
-
-/// A limit that is known exactly, so that the density may go as a power of the distance to it.
+/// A limit of a column, near which the density may go as a power of the distance.
 struct Bound {
   Index column;
-  double at;
-  bool is_lower;
-  bool is_near;  ///< Within three standard deviations of some shard's mean.
+  double sign;   ///< 1 for a lower bound, and -1 for an upper one.
+  double at;     ///< Where it is likely to be.
+  double reach;  ///< How far the column may surely go.
+  bool is_sure;  ///< Whether the draws press on it. Otherwise the column may only have a short tail.
+
+  Array distances(const MatrixView& x) const { return sign * (x.col(column).array() - at); }
+  Mask allows(const Matrix& x) const { return sign * (x.col(column).array() - reach) > 0; }
 };
 
-/// Zero bounds a column of one sign, and -1 and 1 bound a column that comes near them and never passes.
-/// Elsewhere, draws that crowd against their extreme show a wall there.
-struct Support {
-  Box box;
-  std::vector<Bound> bounds;
-  bool has_wall = false;
+using Support = std::vector<Bound>;
 
-  Support(const std::vector<Matrix>& draws, const Hull& hull)
-      : box{Array::Constant(hull.spread.size(), -infinity), Array::Constant(hull.spread.size(), infinity)} {
-    for (Index j = 0; j < hull.spread.size(); ++j) {
-      if (hull.spread[j] == 0) continue;
-      box.lower[j] = limit(draws, j, 1);
-      box.upper[j] = -limit(draws, j, -1);
+inline Mask within(const Support& support, const Matrix& x) {
+  Mask mask = Mask::Ones(x.rows());
+  for (const Bound& bound : support) mask = mask && bound.allows(x);
+  return mask;
+}
+
+/// Zero bounds a column of one sign. Any other bound is estimated from a tail that stops short, so that no
+/// unit is special.
+inline std::optional<Bound> bound_of(const std::vector<Matrix>& draws, Index j, double sign) {
+  constexpr std::size_t crowd = 20;
+  constexpr double gaussian_tail = 2.5, crowded_span = 0.05;  // In standard deviations.
+  std::set<double> lowest;
+  double expected = infinity, narrowest = infinity;
+  for (const Matrix& shard : draws) {
+    const Array values = sign * shard.col(j);
+    const double spread = deviation_of(values);
+    expected = std::min(expected, values.mean() - gaussian_tail * spread);
+    narrowest = std::min(narrowest, spread);
+    for (const double value : values) {
+      if (lowest.size() < crowd || value < *lowest.rbegin()) lowest.insert(value);
+      if (lowest.size() > crowd) lowest.erase(*lowest.rbegin());
     }
   }
-
- private:
-  /// The lower limit of `sign` times column j.
-  double limit(const std::vector<Matrix>& draws, Index j, double sign) {
-    constexpr std::size_t crowd = 20;
-    std::set<double> lowest;
-    double reach = infinity, narrowest = infinity, cutoff = infinity;
-    for (const Matrix& shard : draws) {
-      const Array values = sign * shard.col(j);
-      const double mean = values.mean(), spread = std::sqrt((values - mean).square().mean());
-      reach = std::min(reach, mean - 3 * spread);
-      narrowest = std::min(narrowest, spread);
-      for (const double value : values) {
-        if (value >= cutoff) continue;
-        lowest.insert(value);
-        if (lowest.size() > crowd) lowest.erase(cutoff = *lowest.rbegin());
-      }
-    }
-    const double least = *lowest.begin(), span = *lowest.rbegin() - least;
-    const bool crowded = lowest.size() == crowd && span < 0.05 * narrowest;
-    for (const double at : {1.0, 0.0, -1.0}) {
-      if (least < at || (at != 0 && reach > at)) continue;
-      if (crowded && least - at > std::max(3 * span, 1e-3 * narrowest)) break;
-      bounds.push_back({j, sign * at, sign > 0, reach < at});
-      return at;
-    }
-    has_wall |= crowded;
-    return crowded ? least - span / crowd : -infinity;
-  }
-};
+  const double least = *lowest.begin(), span = *lowest.rbegin() - least;
+  const bool is_crowded = lowest.size() == crowd && span < crowded_span * narrowest;
+  const bool has_wall_before_zero = is_crowded && least > std::max(3 * span, 1e-3 * narrowest);
+  if (least >= 0 && !has_wall_before_zero) return Bound{j, sign, 0, 0, is_crowded || expected < 0};
+  if (!is_crowded && least < expected) return {};
+  // About how far a gamma law's least draw is from its bound, for shapes from 1 to 10.
+  const double gap = span / crowd + 3 * span * std::min(span / narrowest, 1.0);
+  return Bound{j, sign, sign * (least - gap), sign * least, is_crowded};
+}
 
 }  // namespace polyakit::detail::combining

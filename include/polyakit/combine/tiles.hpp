@@ -1,15 +1,10 @@
 // Reads shards of any memory order in tiles that stay in cache, row after row.
 #pragma once
 
-#include <algorithm>
-#include <cstdint>
 #include <optional>
-#include <vector>
 
 #include <polyakit/combine/product.hpp>
 #include <polyakit/combine/shards.hpp>
-#include <polyakit/common.hpp>
-#include <polyakit/random/engine.hpp>
 
 namespace polyakit::detail::combining {
 

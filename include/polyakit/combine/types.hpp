@@ -1,11 +1,6 @@
 // What the combiners take and what they give.
 #pragma once
 
-#include <cstdint>
-#include <functional>
-#include <string>
-#include <vector>
-
 #include <polyakit/common.hpp>
 
 namespace polyakit {
@@ -31,24 +26,44 @@ struct ShardView {
 
 enum class Combiner { automatic, average, consensus_diagonal, consensus, semiparametric };
 
+/// A log density, up to a constant, at each row of a matrix. It is minus infinity outside the support.
+using LogDensity = std::function<Vector(const Matrix&)>;
+
+/// Every shard's log density. The argument has a matrix of points for each shard, or one for them all.
+using ShardDensities = std::function<std::vector<Vector>(const std::vector<Matrix>&)>;
+
+/// Calls a function for each shard, one after another.
+inline ShardDensities in_turn(std::vector<LogDensity> functions) {
+  return [functions = std::move(functions)](const std::vector<Matrix>& points) {
+    std::vector<Vector> levels;
+    for (const LogDensity& function : functions)
+      levels.push_back(function(points[levels.size() % points.size()]));
+    return levels;
+  };
+}
+
 struct CombineOptions {
   Combiner method = Combiner::automatic;
   /// For `automatic`: each shard's log density at each of its draws, up to a constant of its own.
   std::vector<Vector> log_density;
-  /// For `automatic`, if each shard used the whole prior: its log density at each row. Runs on the caller's
-  /// thread.
-  std::function<Vector(const Matrix&)> log_prior;
+  /// For `automatic`, if each shard used the whole prior: its log density. Runs on the caller's thread.
+  LogDensity log_prior;
   /// Whether the linear methods pair the shards' draws at random rather than in order.
   bool shuffle = false;
   /// For `semiparametric`: the kernel's standard deviation in each column. Empty means Silverman's rule.
   Vector bandwidth;
   bool anneal = true;
-  /// Whether to combine shards that are too far apart for the answer to mean anything.
+  /// Whether to return, with a warning, a result that cannot be trusted.
   bool force = false;
   Index threads = 1;
   Interrupt interrupt;
   /// For messages. Empty means numbers from 0.
   std::vector<std::string> shard_names, column_names;
+  /// For `automatic`: asks the shards for their densities until those verify the result. Runs on the
+  /// caller's thread.
+  ShardDensities second_round;
+  /// For `automatic`: whether the model's parameters come before any columns that are functions of them.
+  bool parameters_first = false;
 };
 
 struct Combined {
@@ -59,6 +74,11 @@ struct Combined {
   Index worst_shard = 0;
   /// What the user should be told.
   std::vector<std::string> warnings;
+  /// The likely error of each column's mean, in posterior standard deviations. It is empty for the methods
+  /// other than `automatic`, and where there was nothing to combine: `likely_error` serves for those.
+  Vector error;
+  bool verified = false;  ///< Whether the shards' own densities confirmed the draws.
+  Indices derived;        ///< The columns that were worked out from the others.
 };
 
 }  // namespace polyakit

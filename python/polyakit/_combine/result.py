@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 import warnings
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,6 +13,7 @@ import numpy as np
 
 from .._arguments import Floats
 from .._draws import summarize, to_arviz
+from .._native import core
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -46,6 +47,7 @@ class Combined:
             than the median combined draw does. About 1 / shards is usual; near 0, the result is an
             extrapolation. NaN if a shard has fewer than 8 draws.
         worst_shard: The position of the shard with that least share.
+        verified: Whether the shards' own densities confirmed the draws, in a second round.
     """
 
     draws: Floats
@@ -53,23 +55,47 @@ class Combined:
     overlap: float
     worst_shard: int
     _names: list[Hashable] | None = None
-    _shards: Floats | Sequence[Floats] = field(default=())
+    _shards: Floats | list[Floats] = field(default_factory=list)
+    verified: bool = False
+    _error: Floats | None = None
+    _derived: tuple[int, ...] = ()
 
     @property
     def names(self) -> list[Hashable]:
         """The columns' names, or their positions if the shards gave none."""
         return list(self._names or range(self.draws.shape[1]))
 
+    @property
+    def derived(self) -> list[Hashable]:
+        """The columns that are functions of the others, and were worked out from them."""
+        names = self.names
+        return [names[j] for j in self._derived]
+
+    @property
+    def error(self) -> Floats:
+        """For each column, the likely error of its mean, in posterior standard deviations.
+
+        For the methods other than "auto" it is worked out when first asked for. It is NaN if the shards have
+        too many columns, or too few draws, for a covariance.
+        """
+        if self._error is None:
+            try:
+                self._error = core.combine.likely_error(self._shards, self.draws)
+            except ValueError:
+                self._error = np.full(self.draws.shape[1], np.nan)
+        return self._error
+
     def __repr__(self) -> str:
         count, width = self.draws.shape
         return (
             f"Combined({count} draws of {width} columns from {len(self._shards)} shards, "
-            f"method={self.method!r}, overlap={self.overlap:.2g}, worst_shard={self.worst_shard})"
+            f"method={self.method!r}, verified={self.verified}, overlap={self.overlap:.2g}, "
+            f"worst_shard={self.worst_shard})"
         )
 
     def summary(self) -> pd.DataFrame:
-        """A row a column: mean, sd, quantiles, mcse, ess and r_hat, which do not count the method's error."""
-        return summarize(self.draws[None], self.names)
+        """A row a column: mean, sd, quantiles, mcse, ess, r_hat, and the likely error, bias included."""
+        return summarize(self.draws[None], self.names).assign(error=self.error)
 
     def to_frame(self) -> pd.DataFrame:
         """The draws under their names."""

@@ -25,6 +25,10 @@ class Shards:
     names: list[Hashable] | None = None
     sources: list[str] = field(default_factory=list)
     log_density: list[Floats] = field(default_factory=list)
+    parameters_first: bool = False
+
+    def label(self, m: int) -> str:
+        return f"shard {m}" + (f" ('{self.sources[m]}')" if self.sources and self.sources[m] else "")
 
 
 def gather(shards: Any, columns: Any, density_column: str | None) -> Shards:
@@ -60,14 +64,15 @@ def gather(shards: Any, columns: Any, density_column: str | None) -> Shards:
             names = None if table.names is None else [table.names[j] for j in places]
             if m == 0:
                 gathered.names = names
+                gathered.parameters_first = wanted is not None or table.parameters_first
             elif (names is None) != (gathered.names is None):
                 raise ValueError("it and shard 0 must both have column names, or neither")
             elif names is not None and gathered.names is not None:
                 places = [places[j] for j in _reorder(names, gathered.names)]
             draws.append(table.take(places))
         except (ValueError, TypeError) as error:
-            where = f"shard {m}" + (f" ('{table.source}')" if table.source else "")
-            raise (TypeError if isinstance(error, TypeError) else ValueError)(f"{where}: {error}") from None
+            kind = TypeError if isinstance(error, TypeError) else ValueError
+            raise kind(f"{gathered.label(m)}: {error}") from None
     gathered.draws = draws
     if gathered.names is None and wanted is not None and draws:
         gathered.names = list(places)
@@ -117,11 +122,16 @@ def _choose(table: Table, wanted: list[Hashable] | None, density_column: str | N
     return list(dict.fromkeys(places))
 
 
+def variable_of(name: Hashable) -> str:
+    """beta, of beta.1 or beta[0]."""
+    return re.split(r"\[|[.:](?=\d)", str(name))[0]
+
+
 def _find(name: Hashable, names: Sequence[Hashable]) -> list[int]:
     """A column by its name, or all the elements of a variable: beta.1, or beta[0]."""
     from .._names import matches, suggestion
 
-    variables = [re.split(r"\[|[.:](?=\d)", str(other))[0] for other in names]
+    variables = [variable_of(other) for other in names]
     exact = [j for j, other in enumerate(names) if name in (other, variables[j])]
     found = exact or matches(name, names) or matches(name, variables)
     if not found:

@@ -29,6 +29,8 @@ class Table:
     cells: Floats | pd.DataFrame
     names: list[Hashable] | None = None
     source: str = ""
+    parameters_first: bool = False
+    """Whether the model's parameters are known to precede the columns made from them."""
 
     @property
     def width(self) -> int:
@@ -90,7 +92,7 @@ def _from_file(path: str, label: str) -> Table:
         return Table(_as_rows(array, f"{label} ('{path}')"), None, path)
     if is_cmdstan(path):
         draws, names = read_draws(path)
-        return Table(draws, list(names), path)
+        return Table(draws, list(names), path, parameters_first=True)
     return _from_plain_table(path)
 
 

@@ -4,7 +4,7 @@ from .._arguments import Floats
 
 def combine(
     shards: Floats | list[Floats],
-    method: int,
+    method: str,
     log_density: list[Floats],
     log_prior: Callable[[Floats], Floats] | None,
     shuffle: bool,
@@ -15,5 +15,9 @@ def combine(
     threads: int,
     shard_names: list[str],
     column_names: list[str],
+    second_round: Callable[[list[Floats]], list[Floats]] | None,
+    parameters_first: bool,
     /,
-) -> tuple[Floats, float, int, list[str]]: ...
+) -> tuple[Floats, float, int, list[str], Floats | None, bool, list[int]]: ...
+def likely_error(shards: Floats | list[Floats], draws: Floats, /) -> Floats: ...
+def dimension(shards: list[Floats], /) -> int: ...

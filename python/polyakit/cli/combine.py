@@ -2,8 +2,10 @@
 
 Each file holds one shard's draws: CmdStan output, a CSV or Parquet table with a header, or a .npy array.
 Each shard must have used the prior raised to 1 / (number of shards).
+With --stan-model, the model is run on each shard's data to verify the result. From draws alone, a result
+whose likely error is over one posterior standard deviation is refused.
 
-  polyakit combine shard*.csv --out combined.csv
+  polyakit combine shard*.csv --stan-model ./model --out combined.csv
   polyakit combine shard*.csv --columns beta --log-density lp__ --plot marginals.png
 """
 
@@ -29,6 +31,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="NAME",
         help="the columns to combine, by name or position from 0; beta stands for beta.1, beta.2, ...",
     )
+    parser.add_argument("--stan-model", type=Path, metavar="PROGRAM", help="auto: the compiled CmdStan model")
+    parser.add_argument(
+        "--stan-data",
+        nargs="+",
+        type=Path,
+        metavar="FILE",
+        help="each shard's data for --stan-model (default: the file that its draws name)",
+    )
     parser.add_argument("--log-density", metavar="COLUMN", help="auto: the column with the log density")
     parser.add_argument("--shuffle", action="store_true", help="linear methods: pair the draws at random")
     parser.add_argument(
@@ -39,17 +49,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="semiparametric: the kernel's width, for all columns or for each (default: Silverman's rule)",
     )
     parser.add_argument("--no-anneal", action="store_true", help="semiparametric: keep the width fixed")
-    parser.add_argument("--force", action="store_true", help="combine shards however far apart they are")
+    parser.add_argument("--force", action="store_true", help="give a result even if it cannot be trusted")
     add_common_options(parser, out="save the combined draws: .csv or .npy")
 
 
 def run(options: argparse.Namespace) -> None:
-    check_files(options, options.shards, out=(".csv", ".npy"))
+    model = [options.stan_model] if options.stan_model else []
+    check_files(options, [*options.shards, *model, *(options.stan_data or [])], out=(".csv", ".npy"))
     result = combine(
         options.shards,
         options.method,
         columns=options.columns and [int(name) if name.isdecimal() else name for name in options.columns],
         log_density=options.log_density,
+        stan_model=options.stan_model,
+        stan_data=options.stan_data,
         shuffle=options.shuffle,
         bandwidth=options.bandwidth,
         anneal=not options.no_anneal,
@@ -68,4 +81,9 @@ def run(options: argparse.Namespace) -> None:
     if not options.json and len(options.shards) > 1:
         worst = options.shards[result.worst_shard]
         print(f"\n{len(result.draws)} draws from {len(options.shards)} shards.", end=" ")
-        print(f"Least overlap: {result.overlap:.2g}, with {worst}")
+        if result.verified:
+            print("Verified by their own densities.")
+        else:
+            print(f"Not verified. Least overlap: {result.overlap:.2g}, with {worst}")
+        if result.derived:
+            print("Worked out from the other columns:", ", ".join(map(str, result.derived)))
