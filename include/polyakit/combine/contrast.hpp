@@ -44,7 +44,7 @@ struct Contrast {
     offset = -part.log_density_t(problem.hull.z(points), freedom) - std::log(ratio);
     coefficients = least_squares(quadratics(draws), part.log_density_t(z, nearly_gaussian));
     for (const auto& column : z.colwise())
-      autocorrelation_time += std::max(static_cast<double>(z.rows()) / effective_sample_size(column), 1.0) /
+      autocorrelation_time += std::fmax(static_cast<double>(z.rows()) / effective_sample_size(column), 1.0) /
                               static_cast<double>(z.cols());
   }
 
