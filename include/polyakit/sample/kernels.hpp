@@ -23,7 +23,7 @@ namespace detail {
 
 inline constexpr std::string_view method_names[] = {"auto", "tilt", "hit_and_run", "billiard", "isotropic"};
 
-enum class Role {
+enum class Standing {
   ordinary,
   last_resort,  ///< It is right where the others are not, so its reasons explain a refusal.
   on_request    ///< The automatic method never tries it.
@@ -32,7 +32,7 @@ enum class Role {
 struct KernelType {
   std::string_view name;  ///< Saved runs hold it.
   Method method;
-  Role role;
+  Standing standing;
   std::string (*obstacle)(const Target&);
   std::string (*doubt)(const Target&);
   std::vector<Candidate> (*candidates)(const Target&);
@@ -40,8 +40,9 @@ struct KernelType {
 };
 
 template <class Class>
-constexpr KernelType kernel_type(std::string_view name, Method method, Role role = Role::ordinary) {
-  return {name, method, role, Class::obstacle, Class::doubt, Class::candidates, Class::make};
+constexpr KernelType kernel_type(std::string_view name, Method method,
+                                 Standing standing = Standing::ordinary) {
+  return {name, method, standing, Class::obstacle, Class::doubt, Class::candidates, Class::make};
 }
 
 inline constexpr KernelType kernel_types[] = {
@@ -49,9 +50,9 @@ inline constexpr KernelType kernel_types[] = {
     kernel_type<Tilt>("tilt", Method::tilt),
     kernel_type<HitAndRun<Circuits>>("circuits", Method::hit_and_run),
     kernel_type<HitAndRun<TableauColumns>>("tableau", Method::hit_and_run),
-    kernel_type<Pivot>("pivot", Method::hit_and_run, Role::last_resort),
+    kernel_type<Pivot>("pivot", Method::hit_and_run, Standing::last_resort),
     kernel_type<Billiard>("billiard", Method::billiard),
-    kernel_type<Isotropic>("isotropic", Method::isotropic, Role::on_request),
+    kernel_type<Isotropic>("isotropic", Method::isotropic, Standing::on_request),
     kernel_type<Jump>("jump", Method::hit_and_run),
 };
 

@@ -19,11 +19,12 @@ inline std::vector<Candidate> list_candidates(const Target& target, Method metho
   std::vector<Candidate> trusted, untrusted;
   std::string hindrance;
   for (const KernelType& type : kernel_types) {
-    if (is_automatic ? type.role == Role::on_request : type.method != method) continue;
+    if (is_automatic ? type.standing == Standing::on_request : type.method != method) continue;
     const std::string obstacle = type.obstacle(target), doubt = type.doubt(target);
     const std::vector<Candidate> candidates = type.candidates(target);
     if (candidates.empty()) continue;
-    if (hindrance.empty() || type.role == Role::last_resort) hindrance = obstacle.empty() ? doubt : obstacle;
+    if (hindrance.empty() || type.standing == Standing::last_resort)
+      hindrance = obstacle.empty() ? doubt : obstacle;
     if (!obstacle.empty()) continue;
     for (Candidate candidate : candidates) {
       candidate.tuning.kernel = kind_of(type);
