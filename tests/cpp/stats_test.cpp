@@ -19,7 +19,7 @@ void effective_size_matches_the_closed_form() {
     const double exact = 80000 * (1 - correlation) / (1 + correlation);
     BOOST_TEST_LT(std::abs(effective_sample_size(autoregression(correlation, 20000, 4)) / exact - 1), 0.1);
   }
-  BOOST_TEST_EQ(effective_sample_size(Matrix::Constant(10, 3, 0.1)), 30);
+  BOOST_TEST(std::isnan(effective_sample_size(Matrix::Constant(10, 3, 0.1))));
   BOOST_TEST(std::isnan(effective_sample_size(Matrix::Zero(1, 3))));
 }
 
