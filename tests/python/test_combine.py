@@ -398,7 +398,7 @@ def test_several_python_threads():
 
 
 def test_a_signal_stops_a_long_fit():
-    x = np.log(np.random.default_rng(0).gamma(4, size=(10, 20000, 40)))
+    x = np.log(np.random.default_rng(0).gamma(2, size=(20, 20000, 12)))
     previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
     try:
         start = time.process_time()
