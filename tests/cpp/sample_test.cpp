@@ -30,7 +30,8 @@ const Tuning tunings[] = {{KernelKind::tilt, 4, 0, 0, 8},
                           {KernelKind::billiard, 2, 0, 0, 0, 3},
                           {KernelKind::billiard, 2, 0, 3, 0, 2, 0.5},
                           {KernelKind::isotropic, 30},
-                          {KernelKind::jump, 2}};
+                          {KernelKind::jump, 2},
+                          {KernelKind::size_biased, 1, 0, 1}};
 const Vector ordered_means = Eigen::Vector4d(25, 13, 7, 3) / 48;
 
 void each_kernel_is_right_and_allocates_nothing() {

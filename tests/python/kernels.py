@@ -10,7 +10,7 @@ from polyakit._chains import Snapshot
 from polyakit._outputs import Outputs
 
 KERNELS = ["point", "direct", "tilt", "tilt with moves", "circuits", "tableau", "pivot"]
-KERNELS += ["billiard", "billiard with a force", "isotropic", "jump", "pivot with jumps"]
+KERNELS += ["billiard", "billiard with a force", "isotropic", "jump", "pivot with jumps", "size_biased"]
 
 
 def posterior_of(problem):
@@ -35,7 +35,7 @@ def empty_run(name):
         posterior, method, kernel = pk.ConstrainedDirichlet([0.5, 0, 2, 3]), "tilt", "tilt"
     elif name == "tilt with moves":
         changes = {"moves": 7}
-    elif name in ("circuits", "tableau"):
+    elif name in ("circuits", "tableau", "size_biased"):
         method, changes = "hit_and_run", {"kernel": name, "moves": 7}
     elif name == "pivot":
         posterior = pk.ConstrainedDirichlet(np.full(5, 1e-3), A_eq=[[1, 2, 3, 4, 5]], b_eq=[2.7])

@@ -94,7 +94,7 @@ def capped_sum_of_squares(n, alpha, cap):
 
 @pytest.mark.parametrize(("n", "seeds"), [(500, 30), (10_000, EFFORT)])
 def test_the_first_draws_have_forgotten_the_centre(n, seeds):
-    """A few cells hold all the mass, and the centre is flat. Each seed of the larger takes half a minute."""
+    """A few cells hold all the mass, and the centre is flat. Each seed of the larger takes seconds."""
     posterior = pk.ConstrainedDirichlet(np.full(n, 3 / n), bounds=(0, 0.01))
     firsts = np.array(
         [(posterior.sample(1, rng=seed).draws ** 2).sum(axis=-1).mean() for seed in range(seeds)]
@@ -102,6 +102,28 @@ def test_the_first_draws_have_forgotten_the_centre(n, seeds):
     truth, error = capped_sum_of_squares(n, 3 / n, 0.01), 0.00016 / 2  # Of a mean over four chains.
     assert np.abs(firsts - truth).max() < LIMIT * error
     assert abs(firsts.mean() - truth) < LIMIT * error / seeds**0.5
+
+
+@pytest.mark.parametrize("is_equality", [True, False])
+@pytest.mark.parametrize("bias", [1, 4 / 3])
+def test_size_biased_moves_under_a_mean(is_equality, bias):
+    """One move a sweep follows a fixed direction, so the counted weights do nearly all the work."""
+    row = np.random.default_rng(0).normal(size=120) + 0.2
+    alpha = np.r_[0.3, 0.6, np.full(118, 0.06)]
+    rows = {"A_eq": [row], "b_eq": [0]} if is_equality else {"A_ub": [row], "b_ub": [0]}
+    run = run_of(pk.ConstrainedDirichlet(alpha * bias, **rows), 4, kernel="size_biased", thin=6, moves=1)
+    gap, _ = compare(np.vstack(run.resume(2000).draws), by_fourier(alpha, row, is_equality, [0, 1, 7]))
+    assert (gap < LIMIT) == (bias == 1)
+
+
+def test_size_biased_moves_in_strata_with_rows_of_ones():
+    """Most blocks lack a basis here. Each quarter of the table has a known share, and is a Dirichlet in it."""
+    alpha, quarter = np.tile([0.1, 0.2, 0.5, 0.05, 0.15], 4), np.arange(20) // 5
+    rows = [quarter < 2, quarter % 2 == 0, quarter % 3 == 0]
+    posterior = pk.ConstrainedDirichlet(alpha, A_eq=np.array(rows, float), b_eq=[0.3, 0.4, 0.5])
+    draws = run_of(posterior, 4, kernel="size_biased", thin=12, moves=1).resume(2000).draws
+    rng, shares = np.random.default_rng(0), [0.1, 0.2, 0.3, 0.4]
+    assert worst_z(draws, np.hstack([share * rng.dirichlet(alpha[:5], 100_000) for share in shares])) < LIMIT
 
 
 COUNTS = np.array([8, 1, 7, 0, 4, 1, 0, 2, 0, 5, 3])

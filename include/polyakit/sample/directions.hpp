@@ -3,21 +3,17 @@
 
 #include <polyakit/random/engine.hpp>
 #include <polyakit/random/variates.hpp>
-#include <polyakit/sample/standard_form.hpp>
+#include <polyakit/sample/line_moves.hpp>
 #include <polyakit/sample/tableau.hpp>
 
 namespace polyakit::detail {
 
 struct DirectionPool {
-  struct Entry {
-    Index index;
-    double slope, inverse;
-  };
   struct Direction {
     Index begin, end;
     bool is_flat;  ///< Every variable that it moves has alpha 1.
   };
-  std::vector<Entry> entries;
+  std::vector<Line::Entry> entries;
   std::vector<Direction> directions;
 };
 

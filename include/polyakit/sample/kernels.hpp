@@ -8,6 +8,7 @@
 #include <polyakit/sample/isotropic.hpp>
 #include <polyakit/sample/jump.hpp>
 #include <polyakit/sample/pivot.hpp>
+#include <polyakit/sample/size_biased.hpp>
 #include <polyakit/sample/stay.hpp>
 #include <polyakit/sample/tilt.hpp>
 
@@ -17,7 +18,7 @@ namespace polyakit {
 enum class Method { automatic, tilt, hit_and_run, billiard, isotropic };
 
 /// In the order of the table. Users store these numbers, so a new one goes last.
-enum class KernelKind : int { point, tilt, circuits, tableau, pivot, billiard, isotropic, jump };
+enum class KernelKind : int { point, tilt, circuits, tableau, pivot, billiard, isotropic, jump, size_biased };
 
 namespace detail {
 
@@ -54,6 +55,7 @@ inline constexpr KernelType kernel_types[] = {
     kernel_type<Billiard>("billiard", Method::billiard),
     kernel_type<Isotropic>("isotropic", Method::isotropic, Standing::on_request),
     kernel_type<Jump>("jump", Method::hit_and_run),
+    kernel_type<SizeBiased>("size_biased", Method::hit_and_run),
 };
 
 inline const KernelType& type_of(KernelKind kind) {

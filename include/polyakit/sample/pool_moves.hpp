@@ -4,7 +4,6 @@
 #include <memory>
 
 #include <polyakit/sample/directions.hpp>
-#include <polyakit/sample/slice.hpp>
 #include <polyakit/sample/tuning.hpp>
 
 namespace polyakit::detail {
@@ -16,7 +15,8 @@ class PoolMoves {
       : form_(std::move(form)), pool_(std::move(pool)), moves_(moves_per_sweep) {}
 
   void sweep(ChainState& state, Engine& shared_rng) {
-    Engine rng = shared_rng;
+    Engine rng = shared_rng;  // A local copy stays in registers.
+    LineMoves moves(*form_, form_->alpha);
     const std::size_t count = pool_->directions.size();
     std::size_t next = state.next_direction % count;
     Index operations = 0;
@@ -25,9 +25,9 @@ class PoolMoves {
       if (++next == count) next = 0;
       const Line line{pool_->entries.data() + begin, pool_->entries.data() + end};
       operations += 4 + (end - begin);
-      is_flat ? move_uniformly(line, state.x.data(), rng) : move(line, state.x.data(), rng);
+      is_flat ? moves.move_uniformly(line, state.x.data(), rng) : moves.move(line, state.x.data(), rng);
     }
-    work += 1.2 * double(operations);
+    work += moves.work + 1.2 * double(operations);
     state.next_direction = next;
     shared_rng = rng;
   }
@@ -35,98 +35,6 @@ class PoolMoves {
   double work = 0;
 
  private:
-  using Entry = DirectionPool::Entry;
-  struct Line {
-    const Entry *first, *last;
-    const Entry* begin() const { return first; }
-    const Entry* end() const { return last; }
-  };
-  /// Where the chord ends, and the variable that ends it.
-  struct End {
-    double t;
-    const Entry* entry = nullptr;
-    double alpha = 1;  ///< The variable's, if it is zero there.
-    bool is_zero = false;
-  };
-
-  /// Below this a variable may have underflowed, so its value cannot enter a Metropolis test.
-  static constexpr double smallest = 1e-280;
-
-  std::pair<double, double> reach(const Entry& entry, const double* x) const {
-    const double to_lower = (form_->lower[entry.index] - x[entry.index]) * entry.inverse;
-    const double to_upper = (form_->upper[entry.index] - x[entry.index]) * entry.inverse;
-    return {std::min(to_lower, to_upper), std::max(to_lower, to_upper)};
-  }
-
-  void shift(Line line, double t, double* x) const {
-    for (const auto& [i, slope, inverse] : line)
-      x[i] = std::min(std::max(x[i] + t * slope, form_->lower[i]), form_->upper[i]);
-  }
-
-  void move_uniformly(Line line, double* x, Engine& rng) const {
-    double low = -infinity, high = infinity;
-    for (const Entry& entry : line) {
-      const auto [behind, ahead] = reach(entry, x);
-      low = std::max(low, behind);
-      high = std::min(high, ahead);
-    }
-    shift(line, low + (high - low) * uniform(rng), x);
-  }
-
-  void move(Line line, double* x, Engine& rng) {
-    End low{-infinity}, high{infinity};
-    for (const Entry& entry : line) {
-      const auto [behind, ahead] = reach(entry, x);
-      if (behind > low.t) low = {behind, &entry};
-      if (ahead < high.t) high = {ahead, &entry};
-    }
-    if (!(high.t - low.t > smallest)) return;
-    low.is_zero = low.entry->slope > 0 && form_->lower[low.entry->index] == 0;
-    high.is_zero = high.entry->slope < 0 && form_->lower[high.entry->index] == 0;
-    for (End* end : {&low, &high})
-      if (end->is_zero) end->alpha = form_->alpha[end->entry->index];
-
-    if (low.is_zero && high.is_zero && line.last - line.first == 2)
-      return move_by_beta(line, low, high, x, rng);
-    if (std::min(low.alpha, high.alpha) < 0.5) {
-      // A large alpha is left to the test, where the other factors may cancel its pull.
-      for (End* end : {&low, &high})
-        if (end->alpha > 1) *end = {end->t, end->entry};
-      return move_by_beta(line, low, high, x, rng);
-    }
-    shift(line, slice_step(rng, low.t, high.t, [&](double t) { return log_ratio(line, t, x); }), x);
-  }
-
-  /// Proposes from the Beta distribution that the two ends define, and tests the other factors.
-  void move_by_beta(Line line, const End& low, const End& high, double* x, Engine& rng) {
-    work += 60;
-    const double log_odds = log_gamma_variate(rng, low.alpha) - log_gamma_variate(rng, high.alpha);
-    const double odds = std::abs(log_odds) < 690 ? std::exp(-std::abs(log_odds)) : 0;
-    const double longer = (high.t - low.t) / (1 + odds), shorter = longer * odds;
-    const double from_low = log_odds < 0 ? shorter : longer, from_high = log_odds < 0 ? longer : shorter;
-    const double t = log_odds < 0 ? low.t + from_low : high.t - from_high;
-    if (!accept(rng, log_ratio(line, t, x, low.is_zero ? low.entry : nullptr,
-                               high.is_zero ? high.entry : nullptr)))
-      return;
-    shift(line, t, x);
-    // x + t d would round a value such as 1e-30 away.
-    if (low.is_zero) x[low.entry->index] = from_low * low.entry->slope;
-    if (high.is_zero) x[high.entry->index] = -from_high * high.entry->slope;
-  }
-
-  double log_ratio(Line line, double t, const double* x, const Entry* skip = nullptr,
-                   const Entry* skip_too = nullptr) {
-    double sum = 0;
-    for (const Entry& entry : line) {
-      const double power = form_->alpha[entry.index] - 1, now = x[entry.index], next = now + t * entry.slope;
-      if (power == 0 || &entry == skip || &entry == skip_too) continue;
-      if (std::min(now, next) < smallest) return -infinity;
-      sum += power * std::log(next / now);
-    }
-    work += 12 + 4 * double(line.last - line.first);
-    return sum;
-  }
-
   std::shared_ptr<const StandardForm> form_;
   std::shared_ptr<const DirectionPool> pool_;
   Index moves_;
