@@ -24,7 +24,7 @@ class Billiard : public Cloneable<Billiard> {
     constexpr double greatest_wall_alpha = 3, least_force_alpha = 1.2, least_free_alpha = 0.9;
     const StandardForm& form = *target.form;
     const double size = double(form.size()), least = std::min(form.alpha.minCoeff(), 1.0);
-    const double cost = (200 + size * (8 + 0.3 * double(form.dimension()))) / (least * least * least);
+    const double cost = (300 + size * (8 + 0.3 * double(form.dimension()))) / (least * least * least);
     std::vector<Candidate> list;
     Tuning tuning;
     // Near a pole the walls are so close that every flight is caught, and other moves must free the state.
@@ -148,6 +148,7 @@ class Billiard : public Cloneable<Billiard> {
   double leapfrog(double time, double shortening) {
     const int steps = static_cast<int>(std::ceil(time / step_));
     const double step = shortening * time / steps;
+    work += 60 + 6 * double(pull_.size());  // For the two densities.
     double log_ratio = -log_density();
     for (int s = 0; s < steps; ++s) {
       if (!fly(s == 0 ? step / 2 : step)) return -infinity;

@@ -86,14 +86,19 @@ struct Target {
     constexpr double least_lever_leverage = 0.3;
     // The leverage over alpha is the squared shift of the rows, in standard deviations, when a cell is on.
     constexpr double least_squared_shift = 0.5;
-    // With more rows jump moves are slow, and ordinary moves can pass between the modes of ordinary alphas.
-    const bool has_few_rows = form->size() - form->dimension() <= 64;
+    // Ordinary moves can pass between the modes of ordinary alphas, so the full set of jump moves need not
+    // run where it is slow: with more rows, or with so many poles that dozens are always on.
+    constexpr Index most_rows_to_jump = 64;
+    constexpr double most_pole_alphas = 8;
+    const auto alphas = form->alpha.array();
+    const bool jumps_are_quick = form->size() - form->dimension() <= most_rows_to_jump &&
+                                 (alphas < greatest_pole_alpha).select(alphas, 0).sum() <= most_pole_alphas;
     const Vector leverage = centre->projector.leverage();
     for (Index i = 0; i < form->weights(); ++i) {
       const double alpha = form->alpha[i];
       const bool is_lever = alpha <= greatest_lever_alpha && leverage[i] > least_lever_leverage;
       if (is_lever) levers.push_back(i);
-      has_modes |= is_lever && alpha < greatest_pole_alpha && has_few_rows;
+      has_modes |= is_lever && alpha < greatest_pole_alpha && jumps_are_quick;
       has_modes |= alpha < least_ordinary_alpha && leverage[i] > least_squared_shift * alpha;
     }
     std::stable_sort(levers.begin(), levers.end(),
