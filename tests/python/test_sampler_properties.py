@@ -2,7 +2,7 @@
 
 import numpy as np
 from calibration import problem_for_rejection
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from truths import worst_z
 
@@ -11,6 +11,7 @@ import polyakit as pk
 
 @settings(max_examples=25, derandomize=True, deadline=None, database=None)
 @given(st.integers(0, 10**6), st.integers(-40, 40), st.floats(-3, 3), st.integers(1, 3))
+@example(0, 0, 5e-324, 1)
 def test_order_scale_origin_and_repeats_do_not_matter(seed, exponent, origin, repeats):
     rng = np.random.default_rng(seed)
     problem, truth = problem_for_rejection(rng, least_alpha=0.3)

@@ -1,6 +1,7 @@
 // Recombines exactly the rows that doubles cannot tell apart near a given point.
 #pragma once
 
+#include <polyakit/compensated_sum.hpp>
 #include <polyakit/exact/equalities.hpp>
 
 namespace polyakit::detail {
@@ -8,13 +9,13 @@ namespace polyakit::detail {
 /// The slack of a row at p, over the sizes of the terms that make it up.
 inline double relative_slack(const Row& row, const Live& live, const Vector& p) {
   const double shift = Extent(row, live).is_offset(row.rhs) ? row.rhs : 0;
-  long double slack = row.rhs - shift;
+  CompensatedSum slack(row.rhs - shift);
   double size = std::abs(row.rhs - shift);
   live.for_each(row, [&](Index j, double value) {
-    slack -= (value - shift) * p[j];
+    slack.add((shift - value) * p[j]);
     size += std::abs(value - shift) * p[j];
   });
-  return size > 0 ? static_cast<double>(slack) / size : 0;
+  return size > 0 ? slack.value() / size : 0;
 }
 
 /// Recombines the equalities that are nearly parallel once the columns are scaled by `point`, and takes

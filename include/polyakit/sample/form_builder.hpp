@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include <polyakit/compensated_sum.hpp>
 #include <polyakit/polytope.hpp>
 #include <polyakit/sample/standard_form.hpp>
 
@@ -46,7 +47,7 @@ class FormBuilder {
     const auto length = [&](Index r) { return equalities.innerVector(r).nonZeros(); };
     std::stable_sort(order.begin(), order.end(), [&](Index a, Index b) { return length(a) < length(b); });
     std::vector<double> shares;
-    long double rest = 1;
+    CompensatedSum rest(1);
     for (Index r : order) {
       const double entry = SparseRows::InnerIterator(equalities, r).value();
       bool is_stratum = entry != 0;
@@ -58,10 +59,10 @@ class FormBuilder {
       }
       for (SparseRows::InnerIterator it(equalities, r); it; ++it) group[it.col()] = Index(shares.size());
       shares.push_back(region_.b_eq[r] / entry);
-      rest -= shares.back();
+      rest.add(-shares.back());
     }
     std::replace(group.begin(), group.end(), Index{-1}, Index(shares.size()));
-    shares.push_back(static_cast<double>(rest));
+    shares.push_back(rest.value());
     number_weights(group, shares);
   }
 
@@ -103,6 +104,8 @@ class FormBuilder {
     std::frexp(largest, &exponent);
     const double factor = std::ldexp(1.0, -std::max(exponent, -1000));
     for (auto& term : row.terms) term.second *= factor;
+    const auto has_underflowed = [](const auto& term) { return !std::isnormal(term.second); };
+    row.terms.erase(std::remove_if(row.terms.begin(), row.terms.end(), has_underflowed), row.terms.end());
     row.rhs *= factor;
     return row;
   }
