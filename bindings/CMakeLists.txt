@@ -1,7 +1,16 @@
 find_package(pybind11 CONFIG REQUIRED)
 
-function(polyakit_module name)
+# Each module must run on every processor of its level, whatever a site's CXXFLAGS say of this one.
+string(REGEX REPLACE " (-m(arch|cpu)=native|-xHost|-m(avx|fma|sse[34]|ssse3|bmi|f16c|lzcnt|movbe|popcnt)[^ ]*)" ""
+  CMAKE_CXX_FLAGS " ${CMAKE_CXX_FLAGS}")
+
+function(polyakit_module name level)
   pybind11_add_module(${name} NO_EXTRAS ${ARGN})
+  if(NOT level STREQUAL "baseline")
+    target_compile_options(${name} PRIVATE -march=x86-64-${level})
+  elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+    target_compile_options(${name} PRIVATE -march=x86-64)
+  endif()
   target_link_libraries(${name} PRIVATE polyakit::polyakit)
   target_compile_definitions(${name} PRIVATE POLYAKIT_MODULE=${name})
   target_compile_options(${name} PRIVATE -fno-math-errno)
@@ -18,7 +27,7 @@ function(polyakit_module name)
 endfunction()
 
 # The reduction gains little from wide vectors, so it is built once.
-polyakit_module(_exact exact.cpp)
+polyakit_module(_exact baseline exact.cpp)
 
 if(NOT POLYAKIT_LEVELS)
   set(POLYAKIT_LEVELS "$ENV{POLYAKIT_LEVELS}")
@@ -31,8 +40,5 @@ if(NOT POLYAKIT_LEVELS)
 endif()
 
 foreach(level IN LISTS POLYAKIT_LEVELS)
-  polyakit_module(_core_${level} module.cpp combine.cpp sample.cpp stats.cpp survey.cpp urn.cpp)
-  if(NOT level STREQUAL "baseline")
-    target_compile_options(_core_${level} PRIVATE -march=x86-64-${level})
-  endif()
+  polyakit_module(_core_${level} ${level} module.cpp combine.cpp sample.cpp stats.cpp survey.cpp urn.cpp)
 endforeach()
