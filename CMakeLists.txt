@@ -27,13 +27,18 @@ target_compile_features(polyakit INTERFACE cxx_std_17)
 target_include_directories(polyakit INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(polyakit INTERFACE polyakit::dependencies)
 
+include(cmake/compiled.cmake)
+polyakit_compiled_library(polyakit_compiled ${PROJECT_SOURCE_DIR}/src)
+add_library(polyakit::compiled ALIAS polyakit_compiled)
+
 if(POLYAKIT_INSTALL)
   include(CMakePackageConfigHelpers)
   write_basic_package_version_file(polyakit-config-version.cmake COMPATIBILITY SameMinorVersion ARCH_INDEPENDENT)
   install(DIRECTORY include/polyakit DESTINATION include)
+  install(DIRECTORY src DESTINATION share/cmake/polyakit)
   install(TARGETS polyakit EXPORT polyakit-targets INCLUDES DESTINATION include)
   install(EXPORT polyakit-targets NAMESPACE polyakit:: DESTINATION share/cmake/polyakit)
-  install(FILES cmake/polyakit-config.cmake cmake/dependencies.cmake
+  install(FILES cmake/polyakit-config.cmake cmake/dependencies.cmake cmake/compiled.cmake
     ${PROJECT_BINARY_DIR}/polyakit-config-version.cmake DESTINATION share/cmake/polyakit)
 endif()
 

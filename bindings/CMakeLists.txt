@@ -12,7 +12,7 @@ function(polyakit_module name level)
     target_compile_options(${name} PRIVATE -march=x86-64)
   endif()
   target_link_libraries(${name} PRIVATE polyakit::polyakit)
-  target_compile_definitions(${name} PRIVATE POLYAKIT_MODULE=${name})
+  target_compile_definitions(${name} PRIVATE POLYAKIT_MODULE=${name} POLYAKIT_COMPILED)
   target_compile_options(${name} PRIVATE -fno-math-errno)
   # Eigen's unrolled AVX-512 solves and products are slow to compile, and GCC warns inside them.
   target_compile_definitions(${name} PRIVATE EIGEN_USE_AVX512_TRSM_KERNELS=0 EIGEN_USE_AVX512_GEMM_KERNELS=0)
@@ -27,7 +27,7 @@ function(polyakit_module name level)
 endfunction()
 
 # The reduction gains little from wide vectors, so it is built once.
-polyakit_module(_exact baseline exact.cpp)
+polyakit_module(_exact baseline exact.cpp ../src/common.cpp ../src/exact.cpp)
 
 if(NOT POLYAKIT_LEVELS)
   set(POLYAKIT_LEVELS "$ENV{POLYAKIT_LEVELS}")
@@ -40,5 +40,6 @@ if(NOT POLYAKIT_LEVELS)
 endif()
 
 foreach(level IN LISTS POLYAKIT_LEVELS)
-  polyakit_module(_core_${level} ${level} module.cpp combine.cpp sample.cpp stats.cpp survey.cpp urn.cpp)
+  polyakit_module(_core_${level} ${level} module.cpp combine.cpp sample.cpp stats.cpp survey.cpp urn.cpp
+    ../src/combine.cpp ../src/common.cpp ../src/sample.cpp ../src/stats.cpp)
 endforeach()

@@ -3,6 +3,7 @@
 #include <pybind11/numpy.h>
 
 #include <polyakit/combine/combine.hpp>
+#include <polyakit/random/engine.hpp>
 
 namespace polyakit::bindings {
 namespace {
@@ -79,18 +80,10 @@ Vector error_of(const py::object& shards, const Matrix& draws) {
   return likely_error(views, draws);
 }
 
-/// How many columns are neither constant nor functions of earlier ones.
-Index dimension(const py::object& shards) {
-  using namespace detail::combining;
+Index parameters_of(const py::object& shards) {
   const std::vector<ShardView> views = views_of(shards);
-  CombineOptions options;
-  options.parameters_first = true;
-  options.interrupt = python_signals();
   py::gil_scoped_release released;
-  const Shards checked(views, options);
-  const Hull hull = Gaussians(checked).hull;
-  return hull.rank() == 0 ? 0
-                          : hull.rank() - static_cast<Index>(DerivedColumns(checked, hull).formulas.size());
+  return count_parameters(views, python_signals());
 }
 
 }  // namespace
@@ -98,7 +91,7 @@ Index dimension(const py::object& shards) {
 void bind_combine(py::module_ module) {
   module.def("combine", combine_shards);
   module.def("likely_error", error_of);
-  module.def("dimension", dimension);
+  module.def("dimension", parameters_of);
 }
 
 }  // namespace polyakit::bindings

@@ -27,17 +27,17 @@ struct Numbers {
         values(array.data()),
         single(numbers.attr("single").cast<bool>()) {
     const auto texts = numbers.attr("rationals").cast<py::dict>();
-    detail::Effort effort(python_signals(), texts.size());
+    detail::exact::Effort effort(python_signals(), texts.size());
     rationals.reserve(texts.size());
     for (const auto& [position, text] : texts) {
       rationals.push_back({position.cast<Index>(), from_text(text.cast<std::string>())});
-      effort.spend(detail::cost_of(rationals.back().value));
+      effort.spend(detail::exact::cost_of(rationals.back().value));
     }
-    detail::sort_terms(rationals);
+    detail::exact::sort_terms(rationals);
   }
 
   Number operator[](Index position) const {
-    const Rational* rational = detail::find_term(rationals, position);
+    const Rational* rational = detail::exact::find_term(rationals, position);
     Number number = rational ? Number(*rational) : Number(values[position]);
     number.single = single;
     return number;
@@ -46,7 +46,7 @@ struct Numbers {
   Array<double> array;
   const double* values;
   bool single;
-  detail::Terms rationals;
+  detail::exact::Terms rationals;
 };
 
 /// `indices` is absent if the rows are full. Python has checked the sizes.
@@ -54,20 +54,16 @@ void add_rows(Constraints& constraints, bool equal, const Array<Index>& indptr,
               const std::optional<Array<int>>& indices, const py::handle& entries, const py::handle& rhs) {
   Numbers A(entries), b(rhs);
   const py::gil_scoped_release release;
-  detail::Effort effort(python_signals(), A.rationals.size());
+  detail::exact::Effort effort(python_signals(), A.rationals.size());
   auto rational = A.rationals.begin();
   for (Index i = 0; i + 1 < indptr.size(); ++i) {
     const Index start = indptr.data()[i], end = indptr.data()[i + 1];
-    detail::Row row;
-    row.values.assign(A.values + start, A.values + end);
-    if (indices) row.columns.assign(indices->data() + start, indices->data() + end);
-    row.rhs = b.values[i];
-    if (const Rational* exact = detail::find_term(b.rationals, i))
-      row.rationals.push_back({detail::Row::rhs_index, *exact});
+    SparseRow a{{}, {A.values + start, A.values + end}, {}, A.single};
+    if (indices) a.columns.assign(indices->data() + start, indices->data() + end);
     for (; rational != A.rationals.end() && rational->index < end; ++rational)
-      row.rationals.push_back(
-          {indices ? indices->data()[rational->index] : rational->index - start, std::move(rational->value)});
-    constraints.add_row(equal ? Source::eq : Source::ub, std::move(row), A.single, b.single);
+      a.rationals.emplace_back(indices ? indices->data()[rational->index] : rational->index - start,
+                               std::move(rational->value));
+    constraints.add_row(equal ? Source::eq : Source::ub, std::move(a), b[i]);
     effort.spend(10.0 * (end - start) + 100);
   }
 }
@@ -77,7 +73,7 @@ void add_bounds(Constraints& constraints, const py::handle& bounds) {
   const Numbers pairs(bounds);
   const Index stride = pairs.array.size() == 2 ? 0 : 2;
   const py::gil_scoped_release release;
-  detail::Effort effort(python_signals());
+  detail::exact::Effort effort(python_signals());
   for (Index j = 0; j < constraints.size(); ++j) {
     constraints.add_bounds(j, pairs[stride * j], pairs[stride * j + 1]);
     effort.spend(500);
@@ -138,7 +134,7 @@ bool contains_exactly(const Reduction& set, const py::handle& point) {
   const Numbers numbers(point);
   const py::gil_scoped_release release;
   std::vector<Rational> p(numbers.values, numbers.values + numbers.array.size());
-  for (const detail::Term& term : numbers.rationals) p[term.index] = term.value;
+  for (const detail::exact::Term& term : numbers.rationals) p[term.index] = term.value;
   return set.contains(p, python_signals());
 }
 

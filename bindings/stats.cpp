@@ -7,7 +7,7 @@ namespace polyakit::bindings {
 void bind_stats(py::module_ module) {
   module.def(
       "summarize",
-      [](const Eigen::Ref<const RowMatrix>& draws, Index chains, const VectorView& levels, Index threads,
+      [](const RowMatrixView& draws, Index chains, const VectorView& levels, Index threads,
          const std::vector<std::pair<bool, double>>& known) {
         std::vector<Quantity> quantities;
         for (const auto& [is_fixed, noise] : known) quantities.push_back({is_fixed, noise});

@@ -13,7 +13,7 @@
 #include <cpuid.h>
 #endif
 
-#include <polyakit/common.hpp>
+#include <polyakit/detail/check.hpp>
 
 namespace polyakit::bindings {
 

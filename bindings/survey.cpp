@@ -46,9 +46,9 @@ std::tuple<Vector, Vector, bool> fit(const Features& features, Limits link, cons
 }
 
 std::pair<RowMatrix, RowMatrix> rake(const Multipliers& multipliers, const Rows& rows,
-                                     const Features& features, const Matrix& basis, const RowsView& targets,
-                                     const VectorView& unit_sizes, const Span& span,
-                                     const py::function& report) {
+                                     const Features& features, const Matrix& basis,
+                                     const RowMatrixView& targets, const VectorView& unit_sizes,
+                                     const Span& span, const py::function& report) {
   std::atomic<Index> done{0};
   const Job job = job_of(span, [&] { report(std::min<Index>(done, std::get<1>(span))); });
   RakedDraws raked = rake_draws(multipliers, rows, features, basis, targets, unit_sizes, job, done);
@@ -57,22 +57,22 @@ std::pair<RowMatrix, RowMatrix> rake(const Multipliers& multipliers, const Rows&
 
 void bind_draws(py::module_ module) {
   py::class_<Draws>(module, "Draws")
-      .def(py::init(
-               [](const Multipliers& multipliers, const Features& features, const RowsView& coefficients) {
-                 return Draws{multipliers, {features, Link(0, detail::infinity)}, coefficients};
-               }),
+      .def(py::init([](const Multipliers& multipliers, const Features& features,
+                       const RowMatrixView& coefficients) {
+             return Draws{multipliers, {features, Link(0, detail::infinity)}, coefficients};
+           }),
            py::arg(), py::arg(), viewed, py::keep_alive<1, 2>(), py::keep_alive<1, 3>(),
            py::keep_alive<1, 4>())
       .def(
           "totals",
           [](const Draws& draws, const Rows& rows, const IndexView& group, Index groups,
-             const RowsView& values,
+             const RowMatrixView& values,
              const Span& span) { return draws.totals(rows, group, groups, values, job_of(span)); },
           Unlocked())
       .def(
           "quantile_places",
           [](const Draws& draws, const Rows& rows, const Indices& ends, const Vector& levels,
-             const RowsView& stretch,
+             const RowMatrixView& stretch,
              const Span& span) { return draws.quantile_places(rows, ends, levels, stretch, job_of(span)); },
           Unlocked())
       .def(
@@ -94,7 +94,7 @@ void bind_survey(py::module_ module) {
       .def_static("stored", stored<double>, viewed, py::arg(), py::arg(), py::keep_alive<0, 1>())
       .def_static("counts", stored<std::int64_t>, viewed, py::arg(), py::arg(), py::keep_alive<0, 1>());
   py::class_<Features>(module, "Features")
-      .def(py::init<Eigen::Ref<const Codes>, RowsView, Index>(), viewed, viewed, py::arg(),
+      .def(py::init<Eigen::Ref<const Codes>, RowMatrixView, Index>(), viewed, viewed, py::arg(),
            py::keep_alive<1, 2>(), py::keep_alive<1, 3>())
       .def("totals", &Features::totals, Unlocked())
       .def("predictors", &Features::predictors, Unlocked())

@@ -1,4 +1,4 @@
-// Types and checks that every part of the library uses.
+// Types that every part of the library uses.
 #pragma once
 
 // GCC reports false uninitialised reads inside Eigen's AVX-512 code.
@@ -13,11 +13,15 @@
 #endif
 
 #include <functional>
-#include <limits>
-#include <sstream>
-#include <stdexcept>
-#include <string>
 #include <vector>
+
+// The bodies of the public functions are in .ipp files. Each header includes its own, unless the program
+// links the CMake target polyakit::compiled, which defines this macro.
+#ifdef POLYAKIT_COMPILED
+#define POLYAKIT_INLINE
+#else
+#define POLYAKIT_INLINE inline
+#endif
 
 namespace polyakit {
 
@@ -26,31 +30,20 @@ using Vector = Eigen::VectorXd;
 using Matrix = Eigen::MatrixXd;
 using RowMatrix = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
 using VectorView = Eigen::Ref<const Vector>;
+using RowMatrixView = Eigen::Ref<const RowMatrix>;
 using Indices = std::vector<Index>;
 
 /// Called now and then during a long job, always on the caller's thread. Throw from it to stop the job.
 using Interrupt = std::function<void()>;
 
+#ifdef POLYAKIT_COMPILED
+// Eigen's memory depends on the instruction set, so a mismatch with the compiled library must fail to link.
 namespace detail {
-
-inline constexpr double infinity = std::numeric_limits<double>::infinity();
-
-inline void poll(const Interrupt& interrupt) {
-  if (interrupt) interrupt();
-}
-
-template <class... Parts>
-std::string message(const Parts&... parts) {
-  std::ostringstream text;
-  (text << ... << parts);
-  return text.str();
-}
-
-/// Throws std::invalid_argument, with the parts as its message, unless `holds`.
-template <class... Parts>
-void require(bool holds, const Parts&... parts) {
-  if (!holds) throw std::invalid_argument(message(parts...));
-}
-
+template <int alignment>
+void compile_polyakit_with_the_same_march();
+[[gnu::used]] static void (*const march_check)() =
+    compile_polyakit_with_the_same_march<EIGEN_DEFAULT_ALIGN_BYTES>;
 }  // namespace detail
+#endif
+
 }  // namespace polyakit

@@ -1,9 +1,7 @@
-// The whole library. A program that needs one part compiles faster with that part's header alone.
+// The whole library. Unless a program links polyakit::compiled, it compiles faster with one part's header.
 #pragma once
 
 #include <polyakit/combine/combine.hpp>
-#include <polyakit/detail/survey/draws.hpp>
-#include <polyakit/detail/survey/truncated_normal.hpp>
 #include <polyakit/exact/reduce.hpp>
 #include <polyakit/sample/sampler.hpp>
 #include <polyakit/stats/summary.hpp>

@@ -4,6 +4,7 @@
 #include <polyakit/common.hpp>
 
 #include <Eigen/SparseCore>
+#include <string>
 
 namespace polyakit {
 

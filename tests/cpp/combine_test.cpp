@@ -5,6 +5,7 @@
 #include <vector>
 
 #include <polyakit/combine/combine.hpp>
+#include <polyakit/detail/combine/shards.hpp>
 
 using namespace polyakit;
 

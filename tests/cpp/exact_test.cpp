@@ -44,7 +44,7 @@ void bad_input_throws() {
   BOOST_TEST_THROWS(Constraints(2).add_eq({1, std::nan("")}, 1), std::invalid_argument);
   BOOST_TEST_THROWS(Constraints(2).add_eq({1, 0}, Rational(1, 0)), std::invalid_argument);
   BOOST_TEST_THROWS(Constraints(2).add_ub(Matrix::Ones(2, 2), Vector::Ones(3)), std::invalid_argument);
-  BOOST_TEST_THROWS(Constraints(2).add_row(Source::upper, {}), std::invalid_argument);
+  BOOST_TEST_THROWS(Constraints(2).add_row(Source::upper, {}, 0), std::invalid_argument);
   BOOST_TEST_THROWS(Constraints(2).force_zero(2), std::invalid_argument);
 }
 

@@ -1,7 +1,7 @@
 #include <boost/core/lightweight_test.hpp>
 
+#include <polyakit/detail/random/variates.hpp>
 #include <polyakit/random/engine.hpp>
-#include <polyakit/random/variates.hpp>
 #include <polyakit/stats/summary.hpp>
 
 using namespace polyakit;

@@ -9,12 +9,17 @@ import polyakit as pk
 ROOT = Path(__file__).resolve().parents[2]
 
 
-def test_one_header_reaches_every_other():
-    folder, reached, waiting = ROOT / "include", set(), {"polyakit/polyakit.hpp"}
+def included_by(path):
+    return set(re.findall(r"#include <(polyakit/.*)>", path.read_text()))
+
+
+def test_every_header_serves_the_library_or_the_surveys():
+    folder, reached = ROOT / "include", set()
+    waiting = {"polyakit/polyakit.hpp", *included_by(ROOT / "bindings" / "survey.cpp")}
     while waiting:
         reached.add(name := waiting.pop())
-        waiting |= set(re.findall(r"#include <(polyakit/.*)>", (folder / name).read_text())) - reached
-    assert reached == {path.relative_to(folder).as_posix() for path in folder.rglob("*.hpp")}
+        waiting |= included_by(folder / name) - reached
+    assert reached == {path.relative_to(folder).as_posix() for path in folder.rglob("*.[hi]pp")}
 
 
 def test_the_package_has_the_projects_version():

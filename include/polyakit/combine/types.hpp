@@ -1,6 +1,8 @@
 // What the combiners take and what they give.
 #pragma once
 
+#include <string>
+
 #include <polyakit/common.hpp>
 
 namespace polyakit {

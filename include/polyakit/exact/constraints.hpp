@@ -4,7 +4,8 @@
 #include <optional>
 #include <type_traits>
 
-#include <polyakit/exact/row.hpp>
+#include <polyakit/detail/exact/row.hpp>
+#include <polyakit/exact/source.hpp>
 #include <polyakit/polytope.hpp>
 
 namespace polyakit {
@@ -28,16 +29,15 @@ struct Number {
   bool single = false;
 };
 
-/// Where a constraint came from: a row of A_ub or of A_eq, or a bound on a variable.
-struct Source {
-  enum Kind { ub, eq, lower, upper };
-  Kind kind;
-  Index index;
+/// The coefficients of one constraint, given by those that are not zero.
+struct SparseRow {
+  /// Columns must come in rising order.
+  SparseRow& push(Index column, const Number& value);
 
-  std::string name() const {
-    constexpr const char* prefixes[] = {"A_ub[", "A_eq[", "the lower bound of p[", "the upper bound of p["};
-    return detail::message(prefixes[kind], index, "]");
-  }
+  std::vector<int> columns;  ///< Rising. It may be empty if `values` covers every column.
+  std::vector<double> values;
+  std::vector<std::pair<Index, Rational>> rationals;  ///< By column. Each stands in for a zero of `values`.
+  bool single = false;                                ///< Whether any value was a single-precision float.
 };
 
 /// Constraints on p, beside p >= 0 and sum(p) = 1. Rows of each kind are numbered in the order added.
@@ -47,14 +47,7 @@ class Constraints {
   using DenseView = Eigen::Ref<const RowMatrix, 0, Eigen::Stride<Eigen::Dynamic, Eigen::Dynamic>>;
   static constexpr Index most_variables = 100'000'000;
 
-  explicit Constraints(Index size) : size_(size) {
-    detail::require(size >= 1 && size <= most_variables, "the number of variables must be from 1 to ",
-                    most_variables, ", not ", size);
-    rows_.emplace_back();
-    rows_[0].values.assign(size, 1.0);
-    rows_[0].rhs = 1;
-    sources_.push_back({Source::eq, -1});
-  }
+  explicit Constraints(Index size);
 
   /// A p <= b.
   Constraints& add_ub(const DenseView& A, const VectorView& b) { return add_dense(Source::ub, A, b); }
@@ -66,161 +59,39 @@ class Constraints {
   Constraints& add_eq(const SparseRows& A, const VectorView& b) { return add_sparse(Source::eq, A, b); }
   Constraints& add_eq(const std::vector<Number>& a, const Number& b) { return add_numbers(Source::eq, a, b); }
 
+  /// a p <= b if `kind` is Source::ub, and a p = b if it is Source::eq.
+  Constraints& add_row(Source::Kind kind, SparseRow a, const Number& b);
+
   /// low <= p[variable] <= high.
-  Constraints& add_bounds(Index variable, const Number& low, const Number& high) {
-    require_variable(variable);
-    detail::require(low.value < detail::infinity, "bounds[", variable, "] has the lower bound ", low.value);
-    detail::require(high.value > -detail::infinity, "bounds[", variable, "] has the upper bound ",
-                    high.value);
-    if (low.rational ? *low.rational > 0 : low.value > 0) add_bound({Source::lower, variable}, -1, low);
-    if (high.rational ? *high.rational < 1 : high.value < 1) add_bound({Source::upper, variable}, 1, high);
-    return *this;
-  }
+  Constraints& add_bounds(Index variable, const Number& low, const Number& high);
+  Constraints& add_bounds(const VectorView& low, const VectorView& high);
 
-  Constraints& add_bounds(const VectorView& low, const VectorView& high) {
-    detail::require(low.size() == size_ && high.size() == size_, "bounds must have ", size_, " entries");
-    for (Index j = 0; j < size_; ++j) add_bounds(j, low[j], high[j]);
-    return *this;
-  }
-
-  /// p[variable] = 0, as an alpha of 0 demands. It costs no row.
-  Constraints& force_zero(Index variable) {
-    require_variable(variable);
-    zeros_.push_back(variable);
-    return *this;
-  }
-
-  /// What every other way to add a row comes to. `row` is unscaled, with zeros in the places of its
-  /// rationals. The flags tell whether its coefficients and its right-hand side were single-precision floats.
-  Constraints& add_row(Source::Kind kind, detail::Row row, bool single_a = false, bool single_b = false) {
-    detail::require(kind == Source::ub || kind == Source::eq, "a bound is no row; use add_bounds");
-    const Source source{kind, counts_[kind]};
-    const char* suffix = kind == Source::ub ? "_ub[" : "_eq[";
-    const std::vector<int>& columns = row.columns;
-    if (!columns.empty())
-      detail::require(
-          columns.front() >= 0 && columns.back() < size_ &&
-              std::adjacent_find(columns.begin(), columns.end(), std::greater_equal<>()) == columns.end(),
-          "A", suffix, source.index, "] has columns that are out of range or out of order");
-    if (static_cast<Index>(columns.size()) == size_) row.columns = std::vector<int>();
-    row.for_each([&](Index j, double value) {
-      if (!std::isfinite(value))
-        detail::require(false, "A", suffix, source.index, ", ", j, "] is ", value, "; it must be finite");
-    });
-    if (kind != Source::ub || row.rhs != detail::infinity) {
-      detail::require(std::isfinite(row.rhs), "b", suffix, source.index, "] is ", row.rhs,
-                      "; it must be finite");
-      store(source, std::move(row), single_a, single_b);
-    }
-    ++counts_[kind];
-    return *this;
-  }
+  /// p[variable] = 0. It costs no row.
+  Constraints& force_zero(Index variable);
+  /// The same for each variable whose alpha is 0.
+  Constraints& force_zeros(const VectorView& alpha);
 
   Index size() const { return size_; }
 
  private:
   friend class Reduction;
 
-  void require_variable(Index variable) const {
-    detail::require(variable >= 0 && variable < size_, "there is no variable ", variable, " among ", size_);
-  }
-
-  void require_shape(Source::Kind kind, Index rows, Index columns, Index bounds) const {
-    const char* suffix = kind == Source::ub ? "_ub" : "_eq";
-    detail::require(rows == 0 || columns == size_, "A", suffix, " has ", columns, " columns, but there are ",
-                    size_, " variables");
-    detail::require(rows == bounds, "A", suffix, " has ", rows, " rows, but b", suffix, " has ", bounds);
-  }
-
-  Constraints& add_dense(Source::Kind kind, const DenseView& A, const VectorView& b) {
-    require_shape(kind, A.rows(), A.cols(), b.size());
-    for (Index i = 0; i < A.rows(); ++i) {
-      detail::Row row;
-      row.values.assign(A.row(i).begin(), A.row(i).end());
-      row.rhs = b[i];
-      add_row(kind, std::move(row));
-    }
-    return *this;
-  }
-
-  Constraints& add_sparse(Source::Kind kind, const SparseRows& A, const VectorView& b) {
-    require_shape(kind, A.rows(), A.cols(), b.size());
-    for (Index i = 0; i < A.rows(); ++i) {
-      detail::Row row;
-      for (SparseRows::InnerIterator entry(A, i); entry; ++entry) {
-        row.columns.push_back(entry.index());
-        row.values.push_back(entry.value());
-      }
-      row.rhs = b[i];
-      add_row(kind, std::move(row));
-    }
-    return *this;
-  }
-
-  Constraints& add_numbers(Source::Kind kind, const std::vector<Number>& a, const Number& b) {
-    require_shape(kind, 1, static_cast<Index>(a.size()), 1);
-    detail::Row row;
-    row.rhs = b.value;
-    if (b.rational) row.rationals.push_back({detail::Row::rhs_index, *b.rational});
-    bool single = false;
-    for (Index j = 0; j < size_; ++j) {
-      row.values.push_back(a[j].value);
-      if (a[j].rational) row.rationals.push_back({j, *a[j].rational});
-      single |= a[j].single;
-    }
-    return add_row(kind, std::move(row), single, b.single);
-  }
-
-  void add_bound(Source source, int sign, const Number& bound) {
-    detail::Row row;
-    row.columns = {static_cast<int>(source.index)};
-    row.values = {1.0 * sign};
-    row.rhs = sign * bound.value;
-    if (bound.rational) row.rationals.push_back({detail::Row::rhs_index, sign * *bound.rational});
-    store(source, std::move(row), false, bound.single);
-  }
-
-  /// |value|, or 0 if it is a whole number that its type holds exactly.
-  static double inexact_size(double value, bool single) {
-    const double size = std::abs(value);
-    return size <= (single ? 0x1p24 : 0x1p53) && size == static_cast<double>(static_cast<long long>(size))
-               ? 0
-               : size;
-  }
-
-  void store(Source source, detail::Row row, bool single_a, bool single_b) {
-    double inexact_a = 0;
-    for (const double value : row.values) inexact_a = std::max(inexact_a, inexact_size(value, single_a));
-    const double inexact_b = inexact_size(row.rhs, single_b);
-    row.normalise();
-    if (inexact_a > 0 || inexact_b > 0) {
-      const double single = std::max(single_a * inexact_a, single_b * inexact_b);
-      row.tolerance = std::max(0x1p-40 * row.scale(), std::scalbln(single, -21 - row.exponent));
-    }
-    compress(row);
-    rows_.push_back(std::move(row));
-    sources_.push_back(source);
-  }
-
-  /// Leaves the zeros out of a full row that has many.
-  static void compress(detail::Row& row) {
-    const std::size_t zeros = std::count(row.values.begin(), row.values.end(), 0.0);
-    if (!row.columns.empty() || 2 * zeros <= row.values.size()) return;
-    std::vector<int> columns;
-    std::vector<double> values;
-    row.for_each([&](Index j, double value) {
-      columns.push_back(static_cast<int>(j));
-      values.push_back(value);
-    });
-    row.columns = std::move(columns);
-    row.values = std::move(values);
-  }
+  void require_variable(Index variable) const;
+  void require_shape(Source::Kind kind, Index rows, Index columns, Index bounds) const;
+  Constraints& add_dense(Source::Kind kind, const DenseView& A, const VectorView& b);
+  Constraints& add_sparse(Source::Kind kind, const SparseRows& A, const VectorView& b);
+  Constraints& add_numbers(Source::Kind kind, const std::vector<Number>& a, const Number& b);
+  void store(Source source, SparseRow a, const Number& b);
 
   Index size_;
-  detail::Rows rows_;
+  detail::exact::Rows rows_;
   std::vector<Source> sources_;
   Indices zeros_;
-  Index counts_[2] = {0, 0};
+  Index counts_[2] = {0, 0};  ///< Of the rows of A_ub and of A_eq.
 };
 
 }  // namespace polyakit
+
+#ifndef POLYAKIT_COMPILED
+#include <polyakit/detail/exact/constraints.ipp>
+#endif

@@ -1,138 +1,116 @@
 // Draws from a Dirichlet distribution under linear constraints.
 #pragma once
 
-#include <polyakit/sample/arrival.hpp>
-#include <polyakit/sample/fixed_outputs.hpp>
-#include <polyakit/sample/warm_up.hpp>
+#include <polyakit/polytope.hpp>
+#include <polyakit/random/seed.hpp>
+#include <polyakit/sample/chain.hpp>
+#include <polyakit/sample/mixing_error.hpp>
+#include <polyakit/sample/names.hpp>
 
 namespace polyakit {
+namespace detail::sampling {
+struct Target;
+class Kernel;
+}  // namespace detail::sampling
 
-struct WarmUpOptions {
-  Method method = Method::automatic;
-  Index thin = 0;  ///< Sweeps between draws; 0 leaves it to the warm-up.
-  Index threads = 1;
-  Interrupt interrupt{};
-};
+class Constraints;
 
-struct RunOptions {
-  Index batch_length = 1;  ///< Each draw returned is the mean of this many.
-  Interrupt interrupt{};
-  std::atomic<Index>* progress = nullptr;  ///< Counts the draws made, before batching.
-};
-
-/// A tuned kernel. It never changes, so threads may share it.
+/// A tuned kernel. It never changes, so threads may share it. Get one from a ConstrainedDirichlet.
 class Sampler {
  public:
-  /// Get samplers from a ConstrainedDirichlet.
-  Sampler(std::shared_ptr<const detail::Target> target, std::shared_ptr<const detail::Kernel> kernel,
-          Tuning tuning)
-      : target_(std::move(target)), kernel_(std::move(kernel)), tuning_(tuning) {}
-
   const Tuning& tuning() const { return tuning_; }
-
-  Sampler thinned(Index thin) const {
-    detail::require(thin > 0, "thin must be at least 1, not ", thin);
-    Sampler copy = *this;
-    copy.tuning_.thin = thin;
-    return copy;
-  }
+  Sampler thinned(Index thin) const;
 
   /// A chain at the centre, to be restored, moved or burnt in.
-  Chain cold_chain() const {
-    return {target_, *kernel_, tuning_, target_->is_point() ? Vector() : target_->centre->x};
-  }
+  Chain cold_chain() const;
 
   /// A chain that has forgotten its start.
   template <class Rng>
   Chain chain(Rng& rng, const Interrupt& interrupt = {}) const {
-    Chain fresh = cold_chain();
-    Engine engine(detail::random_word(rng));
-    fresh.advance(engine, tuning_.burn_in, interrupt);
-    return fresh;
+    return chain_from(detail::random_word(rng), interrupt);
   }
 
   /// Runs a chain that was moved until it has forgotten its start. Throws MixingError if it cannot leave it.
-  void burn_in(Chain& chain, Engine& rng, const Interrupt& interrupt = {}) const {
-    require_own(chain);
-    if (target_->is_point()) return;
-    Chain settled = this->chain(rng, interrupt);
-    if (!detail::reaches(chain, settled, {*target_, RowMatrix()}, tuning_.thin, rng, interrupt))
-      throw MixingError("a chain did not get from its start to where the mass lies; leave the start out");
-    chain.advance(rng, tuning_.burn_in, interrupt);
-  }
+  void burn_in(Chain& chain, Engine& rng, const Interrupt& interrupt = {}) const;
 
   /// Fills each row of `out` with the mean of p, or of outmat * p if `outmat` has rows, over one batch.
-  void run(Chain& chain, Engine& rng, const Eigen::Ref<const RowMatrix>& outmat, Eigen::Ref<RowMatrix> out,
-           const RunOptions& options = {}) const {
-    const Index size = target_->form->fixed.size(), length = options.batch_length;
-    require_own(chain);
-    detail::require(length > 0, "batch_length must be at least 1, not ", length);
-    detail::require(outmat.rows() == 0 || outmat.cols() == size, "outmat has ", outmat.cols(),
-                    " columns, not ", size);
-    detail::require(out.cols() == (outmat.rows() > 0 ? outmat.rows() : size),
-                    "out has the wrong number of columns");
-    Vector mean(size);
-    Index unreported = 0;
-    const Interrupt report = [&] {
-      if (options.progress) *options.progress += std::exchange(unreported, 0);
-      detail::poll(options.interrupt);
-    };
-    for (Index d = 0; d < out.rows(); ++d) {
-      Eigen::Map<Vector> sum(outmat.rows() > 0 ? mean.data() : &out(d, 0), size);
-      for (Index b = 0; b < length; ++b, ++unreported) {
-        chain.advance(rng, tuning_.thin, report);
-        b == 0 ? chain.write_point(sum) : void(sum += chain.point());
-      }
-      if (length > 1) sum /= double(length);
-      if (outmat.rows() > 0) out.row(d).transpose().noalias() = outmat * mean;
-      if (outmat.size() > 100000) report();
-    }
-    report();
-  }
+  void run(Chain& chain, Engine& rng, const RowMatrixView& outmat, Eigen::Ref<RowMatrix> out,
+           const RunOptions& options = {}) const;
+
+  /// Burns in `count` chains on threads. Chain number c has the stream Engine(seed, c), wherever it runs.
+  std::vector<Snapshot> start_chains(std::uint64_t seed, Index count, const StartOptions& options = {}) const;
+
+  /// As `run`, on threads. `out` has the same number of rows for each chain, one chain after another. Of
+  /// those, it fills `begin` to `end`.
+  void run_chains(std::vector<Snapshot>& chains, const RowMatrixView& outmat, Eigen::Ref<RowMatrix> out,
+                  Index begin, Index end, const RunOptions& options = {}) const;
+
+  /// Checks a snapshot from a file. If its parts do not agree with each other, as after a change of build,
+  /// the chain starts anew at its point. Throws std::invalid_argument if that lies outside the set.
+  Snapshot adopt(const Snapshot& stored) const;
+
+  /// Replays single steps of the isotropic kernel. A row holds p, the direction and the proposal; and then
+  /// the chord's two ends, the two uniforms, the log of the Metropolis ratio, and whether it passed.
+  RowMatrix trace(const Snapshot& from, Index steps, const Interrupt& interrupt = {}) const;
 
  private:
-  void require_own(const Chain& chain) const {
-    detail::require(chain.runs(*target_, tuning_), "the chain belongs to another problem or kernel");
-  }
+  friend class ConstrainedDirichlet;
+  Sampler(std::shared_ptr<const detail::sampling::Target> target,
+          std::shared_ptr<const detail::sampling::Kernel> kernel, Tuning tuning)
+      : target_(std::move(target)), kernel_(std::move(kernel)), tuning_(tuning) {}
 
-  std::shared_ptr<const detail::Target> target_;
-  std::shared_ptr<const detail::Kernel> kernel_;
+  Chain chain_from(std::uint64_t seed, const Interrupt& interrupt) const;
+  Chain restored(const Snapshot& snapshot) const;
+  bool fits(const Snapshot& stored) const;
+  void require_own(const Chain& chain) const;
+
+  std::shared_ptr<const detail::sampling::Target> target_;
+  std::shared_ptr<const detail::sampling::Kernel> kernel_;
   Tuning tuning_;
 };
+
+/// The draws of several chains, and what `Sampler::run_chains` needs to make the next ones.
+struct Run {
+  RowMatrix draws;  ///< A row each, one chain after another, as `summarize` takes them.
+  Sampler sampler;
+  std::vector<Snapshot> chains;
+};
+
+/// Throws std::invalid_argument unless each alpha is 0 or from 1e-8 to 1e12, and not all are 0.
+void check_alpha(const VectorView& alpha);
 
 /// The density prod p^(alpha - 1) on a polytope. It never changes, so threads may share it.
 class ConstrainedDirichlet {
  public:
   /// Throws std::invalid_argument on a bad alpha, or infinite mass. Where an alpha is 0, `region` must
   /// force the variable to zero.
-  ConstrainedDirichlet(const VectorView& alpha, const Polytope& region, const Interrupt& interrupt = {})
-      : target_(std::make_shared<detail::Target>(alpha, region, interrupt)) {}
+  ConstrainedDirichlet(const VectorView& alpha, const Polytope& region, const Interrupt& interrupt = {});
 
-  Index size() const { return target_->form->fixed.size(); }
+  /// Forces those variables to zero, and reduces the constraints. It needs exact/reduce.hpp, and is a
+  /// template so that nothing else here needs GMP.
+  template <class Given, std::enable_if_t<std::is_same_v<Given, Constraints>, int> = 0>
+  ConstrainedDirichlet(const VectorView& alpha, Given constraints, const Interrupt& interrupt = {})
+      : ConstrainedDirichlet(alpha, reduce(std::move(constraints.force_zeros(alpha)), interrupt).polytope,
+                             interrupt) {}
+
+  Index size() const;
 
   /// Whether the constraints fix each entry of p or, if `outmat` has rows, of outmat * p.
-  std::vector<bool> fixed_outputs(const Eigen::Ref<const RowMatrix>& outmat = RowMatrix()) const {
-    require_width(outmat);
-    return detail::fixed_outputs(*target_->form, outmat);
-  }
+  std::vector<bool> fixed_outputs(const RowMatrixView& outmat = RowMatrix()) const;
 
   /// Chooses a kernel that mixes, on outmat * p too. Throws MixingError if there is none and `thin` is 0.
   template <class Rng>
   Sampler warm_up(Rng& rng, const WarmUpOptions& options = {},
-                  const Eigen::Ref<const RowMatrix>& outmat = RowMatrix()) const {
+                  const RowMatrixView& outmat = RowMatrix()) const {
     return warm_up_from(detail::random_word(rng), options, outmat);
   }
 
+  /// The same from the stream of `seed` that no chain of `Sampler::start_chains` uses.
+  Sampler warm_up_chains(std::uint64_t seed, const WarmUpOptions& options = {},
+                         const RowMatrixView& outmat = RowMatrix()) const;
+
   /// The sampler that an earlier warm-up of this problem chose.
-  Sampler sampler(const Tuning& tuning, const Interrupt& interrupt = {}) const {
-    const bool is_sound = tuning.thin > 0 && tuning.burn_in >= 0 && tuning.moves >= 0 &&
-                          tuning.moves <= 8 * size() &&
-                          std::isfinite(tuning.looseness + tuning.time + tuning.step);
-    detail::Workshop workshop(*target_, interrupt);
-    auto kernel = is_sound ? detail::make_kernel(workshop, tuning) : nullptr;
-    detail::require(kernel != nullptr, "the tuning does not suit this problem");
-    return {target_, std::move(kernel), tuning};
-  }
+  Sampler sampler(const Tuning& tuning, const Interrupt& interrupt = {}) const;
 
   /// Nearly independent draws, one a row, from one chain.
   template <class Rng>
@@ -146,23 +124,19 @@ class ConstrainedDirichlet {
     return out;
   }
 
+  /// `draws` from each of several chains: those of Python's `sample(draws, rng=seed)`, on any number of
+  /// threads.
+  Run sample_chains(Index draws, std::uint64_t seed, const ChainsOptions& options = {}) const;
+
  private:
-  void require_width(const Eigen::Ref<const RowMatrix>& outmat) const {
-    detail::require(outmat.rows() == 0 || outmat.cols() == size(), "outmat has ", outmat.cols(),
-                    " columns, not ", size());
-  }
+  Sampler warm_up_from(std::uint64_t seed, const WarmUpOptions& options, const RowMatrixView& outmat) const;
 
-  Sampler warm_up_from(std::uint64_t seed, const WarmUpOptions& options,
-                       const Eigen::Ref<const RowMatrix>& outmat) const {
-    require_width(outmat);
-    if (target_->is_point()) return sampler({});
-    detail::Trial winner = detail::race({target_, outmat, seed, options.threads, options.interrupt},
-                                        options.method, options.thin == 0);
-    const Sampler tuned(target_, std::move(winner.kernel), winner.tuning);
-    return options.thin == 0 ? tuned : tuned.thinned(options.thin);
-  }
-
-  std::shared_ptr<const detail::Target> target_;
+  std::shared_ptr<const detail::sampling::Target> target_;
 };
 
 }  // namespace polyakit
+
+#ifndef POLYAKIT_COMPILED
+#include <polyakit/detail/sample/constrained_dirichlet.ipp>
+#include <polyakit/detail/sample/sampler.ipp>
+#endif

@@ -7,7 +7,8 @@
 
 namespace polyakit {
 
-enum class KernelKind : int;  // kernels.hpp lists them.
+/// A kernel's number, which no release changes. `kernel_name` and `kernel_named` translate it.
+enum class KernelKind : int {};
 
 /// The warm-up's result. Each kernel says what the last four mean to it.
 struct Tuning {

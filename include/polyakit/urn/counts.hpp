@@ -7,9 +7,9 @@
 #include <numeric>
 #include <optional>
 
-#include <polyakit/common.hpp>
-#include <polyakit/random/binomial.hpp>
-#include <polyakit/random/variates.hpp>
+#include <polyakit/detail/check.hpp>
+#include <polyakit/detail/random/binomial.hpp>
+#include <polyakit/detail/random/variates.hpp>
 #include <polyakit/urn/urn.hpp>
 
 namespace polyakit {

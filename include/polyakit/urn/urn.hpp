@@ -5,9 +5,9 @@
 #include <cmath>
 #include <vector>
 
-#include <polyakit/common.hpp>
-#include <polyakit/random/variates.hpp>
-#include <polyakit/urn/alias.hpp>
+#include <polyakit/detail/check.hpp>
+#include <polyakit/detail/random/alias.hpp>
+#include <polyakit/detail/random/variates.hpp>
 
 namespace polyakit {
 
@@ -21,7 +21,7 @@ inline void check_urn(const VectorView& weights, Index k) {
   require(k >= 0 && k <= most_urn_draws, "k must be from 0 to 2^53, not ", k);
   for (Index i = 0; i < weights.size(); ++i)
     if (!(weights[i] >= 0 && weights[i] < infinity))
-      require(false, "weights[", i, "] is ", weights[i], "; it must be finite and not negative");
+      refuse("weights[", i, "] is ", weights[i], "; it must be finite and not negative");
   require(weights.maxCoeff() > 0, "weights are all zero");
 }
 

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include <polyakit/common.hpp>
+#include <polyakit/detail/check.hpp>
 
 namespace polyakit::detail::survey {
 
@@ -14,7 +14,6 @@ inline constexpr int batch_size = 16;
 using Batch = Eigen::Array<double, batch_size, 1>;
 /// A column for each unit, cell or feature.
 using Batches = Eigen::Array<double, batch_size, Eigen::Dynamic>;
-using RowsView = Eigen::Ref<const RowMatrix>;
 using IndexView = Eigen::Ref<const Eigen::Matrix<Index, Eigen::Dynamic, 1>>;
 
 inline Index batch_count(Index draws) { return (draws + batch_size - 1) / batch_size; }

@@ -1,6 +1,7 @@
 // The cells' means and the features' totals, for a batch of draws. Nearly all of raking's time goes here.
 #pragma once
 
+#include <polyakit/detail/simd.hpp>
 #include <polyakit/detail/survey/model.hpp>
 
 namespace polyakit::detail::survey {
@@ -9,14 +10,14 @@ namespace polyakit::detail::survey {
 /// general product, which spends as long in packing such thin operands as in multiplying them.
 template <class Right>
 [[gnu::flatten]] void add_product(const double* left, const Right& right, double* out) {
-  constexpr std::uintptr_t ahead = 8192;  // Bytes. `right` streams from memory.
+  constexpr Index ahead = 1024;  // `right` streams from memory.
   using Column = Eigen::Map<const Batch>;
   for (Index j = 0; j < right.cols(); j += 2) {
     const Index next = std::min(j + 1, right.cols() - 1);  // Two sums at once keep the processor busy.
     Batch first = Column(out + j * batch_size), second = Column(out + next * batch_size);
     for (Index k = 0; k < right.rows(); ++k) {
       const double* entry = right.data() + k * right.rowStride() + j * right.colStride();
-      __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(entry) + ahead));
+      prefetch(entry, ahead);
       first += Column(left + k * batch_size) * right(k, j);
       second += Column(left + k * batch_size) * right(k, next);
     }

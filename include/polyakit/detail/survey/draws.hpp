@@ -62,7 +62,7 @@ struct RakedDraws {
 /// `targets` has a row for each of the job's draws, or one for all. If `unit_sizes` is not empty, a draw's
 /// target is multiplied by its total of them. `done` counts the draws, for a progress bar.
 inline RakedDraws rake_draws(const Multipliers& multipliers, const Rows& rows, const Features& features,
-                             const Matrix& basis, const RowsView& targets, const VectorView& unit_sizes,
+                             const Matrix& basis, const RowMatrixView& targets, const VectorView& unit_sizes,
                              const Job& job, std::atomic<Index>& done) {
   const Equations equations{features, Link(0, infinity), basis, Vector::Zero(features.size())};
   const BatchModel model(features, equations.link);
@@ -89,7 +89,7 @@ inline RakedDraws rake_draws(const Multipliers& multipliers, const Rows& rows, c
 struct Draws {
   const Multipliers& multipliers;
   BatchModel factors;
-  RowsView coefficients;
+  RowMatrixView coefficients;
 
   /// Calls `statistic(workspace, batch, check, out)`, which fills `width` columns that start at 0.
   template <class Statistic>
@@ -106,7 +106,7 @@ struct Draws {
   }
 
   /// The weighted totals of each column of `values` in each group: row i adds to `group[i]`.
-  RowMatrix totals(const Rows& rows, const IndexView& group, Index groups, const RowsView& values,
+  RowMatrix totals(const Rows& rows, const IndexView& group, Index groups, const RowMatrixView& values,
                    const Job& job) const {
     const Index width = values.cols();
     return compute(groups * width, job, [&](const Workspace& work, Index, const Interrupt&, Batches& out) {
@@ -121,7 +121,7 @@ struct Draws {
   /// function reaches the level, or -1 if they have no weight. Each draw's function is first moved from that
   /// of the rows' own weights by its factor in `stretch`.
   RowMatrix quantile_places(const Rows& rows, const Indices& ends, const Vector& levels,
-                            const RowsView& stretch, const Job& job) const {
+                            const RowMatrixView& stretch, const Job& job) const {
     const Index width = static_cast<Index>(ends.size()) * levels.size();
     return compute(width, job, [&](const Workspace& work, Index batch, const Interrupt&, Batches& out) {
       Batches factor;

@@ -3,9 +3,9 @@
 
 #include <cstdint>
 
+#include <polyakit/detail/random/variates.hpp>
 #include <polyakit/detail/survey/batch.hpp>
 #include <polyakit/random/engine.hpp>
-#include <polyakit/random/variates.hpp>
 
 namespace polyakit::detail::survey {
 

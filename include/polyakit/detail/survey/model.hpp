@@ -17,7 +17,7 @@ inline constexpr Index chunk_size = 128;
 /// It views its arguments.
 struct Features {
   Eigen::Ref<const Codes> codes;  ///< For each cell, the indicators that are 1.
-  RowsView numbers;               ///< A row for each cell.
+  RowMatrixView numbers;          ///< A row for each cell.
   Index levels;
 
   Index cells() const { return codes.rows(); }

@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <utility>
 
+#include <polyakit/detail/parallel.hpp>
 #include <polyakit/detail/survey/gammas.hpp>
-#include <polyakit/parallel.hpp>
 
 namespace polyakit::detail::survey {
 

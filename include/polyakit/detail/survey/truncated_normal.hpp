@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
+#include <polyakit/detail/random/variates.hpp>
 #include <polyakit/random/engine.hpp>
-#include <polyakit/random/variates.hpp>
 
 #include <Eigen/Cholesky>
 

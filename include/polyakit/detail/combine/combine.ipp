@@ -1,0 +1,83 @@
+// The bodies of combine/combine.hpp.
+#pragma once
+
+#include <polyakit/combine/combine.hpp>
+#include <polyakit/detail/combine/automatic.hpp>
+#include <polyakit/detail/combine/semiparametric.hpp>
+
+namespace polyakit {
+namespace detail::combining {
+
+inline void check_options(const Shards& shards) {
+  const CombineOptions& options = shards.options();
+  const bool is_automatic = options.method == Combiner::automatic;
+  require(is_automatic || (options.log_density.empty() && !options.second_round),
+          "log_density is only for the method auto");
+  require(is_automatic || !options.log_prior, "log_prior is only for the method auto");
+  if (const Vector& bandwidth = options.bandwidth; bandwidth.size() > 0) {
+    require(options.method == Combiner::semiparametric, "bandwidth is only for the method semiparametric");
+    require(bandwidth.size() == shards.columns(), "the bandwidth has ", bandwidth.size(), " entries for ",
+            shards.columns(), " columns");
+    for (const double width : bandwidth)
+      require(width > 0 && width < infinity, "the bandwidth must be positive and finite, not ", width);
+  }
+  if (options.log_density.empty()) return;
+  require(static_cast<Index>(options.log_density.size()) == shards.size(), "log_density is for ",
+          options.log_density.size(), " shards, but there are ", shards.size());
+  for (Index m = 0; m < shards.size(); ++m) {
+    const Vector& levels = options.log_density[m];
+    if (levels.size() != shards[m].rows)
+      refuse("log_density has ", levels.size(), " values for the ", shards[m].rows, " draws of ",
+             shards.shard_name(m));
+    for (Index t = 0; t < levels.size(); ++t)
+      if (!std::isfinite(levels[t]))
+        refuse("log_density is ", levels[t], " for ", shards.shard_name(m), ", draw ", t,
+               "; it must be finite");
+  }
+}
+
+inline Combined combine_checked(const Shards& shards, std::uint64_t seed) {
+  check_options(shards);
+  const CombineOptions& options = shards.options();
+  Engine rng(seed);
+  const Pairing pairing{shards.shortest(), options.shuffle ? Shuffle(rng()) : std::nullopt};
+  if (shards.size() == 1 && !options.second_round) return {average(shards, pairing), 1, 0, {}, {}, false, {}};
+  if (options.method == Combiner::average) return checked(shards, average(shards, pairing), nullptr);
+  if (options.method == Combiner::consensus_diagonal)
+    return checked(shards, consensus_diagonal(shards, pairing), nullptr);
+
+  const Gaussians gaussians(shards);
+  if (gaussians.hull.rank() == 0) return checked(shards, average(shards, pairing), nullptr);
+  if (options.method == Combiner::automatic) return automatic(shards, gaussians, rng);
+  if (options.method == Combiner::consensus)
+    return checked(shards, consensus(shards, pairing, gaussians), &gaussians);
+  return checked(shards, semiparametric(shards, gaussians, rng), &gaussians);
+}
+
+}  // namespace detail::combining
+
+POLYAKIT_INLINE Combined detail::combine_from_seed(const std::vector<ShardView>& shards, std::uint64_t seed,
+                                                   const CombineOptions& options) {
+  return combining::combine_checked({shards, options}, seed);
+}
+
+POLYAKIT_INLINE Vector likely_error(const std::vector<ShardView>& shards, const Matrix& draws) {
+  using namespace detail::combining;
+  CombineOptions options;
+  options.force = true;
+  const Shards all(shards, options);
+  detail::require(draws.rows() > 0 && draws.cols() == all.columns(), "the draws do not match the shards");
+  return GaussianError(all, Gaussians(all)).of(draws);
+}
+
+POLYAKIT_INLINE Index count_parameters(const std::vector<ShardView>& shards, const Interrupt& interrupt) {
+  using namespace detail::combining;
+  CombineOptions options;
+  options.parameters_first = true;
+  options.interrupt = interrupt;
+  const Shards all(shards, options);
+  const Hull hull = Gaussians(all).hull;
+  return hull.rank() == 0 ? 0 : hull.rank() - static_cast<Index>(DerivedColumns(all, hull).formulas.size());
+}
+
+}  // namespace polyakit

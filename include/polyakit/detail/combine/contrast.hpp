@@ -1,0 +1,150 @@
+// Fits log densities to draws alone, by noise-contrastive estimation (Gutmann and Hyvarinen, 2010): the log
+// odds that a point is a draw, and not from a known reference law, are the difference of their log densities.
+#pragma once
+
+#include <polyakit/detail/combine/features.hpp>
+#include <polyakit/stats/ess.hpp>
+
+namespace polyakit::detail::combining {
+
+/// A shard's draws, then points from a Student t with its mean and covariance. The shard's outermost draws,
+/// which would steer a polynomial, are cut from both.
+struct Contrast {
+  Matrix points;
+  Array is_draw;
+  Array offset;  ///< Minus the log density of the reference points.
+  Array chance;  ///< That each point is a draw, by the last fit.
+  double autocorrelation_time = 0;
+  Vector coefficients;  ///< Of the features so far. They start as the shard's Gaussian.
+
+  Contrast(const Problem& problem, Index m, const Features& quadratics) {
+    constexpr Index ratio = 3;
+    constexpr double freedom = 5, nearly_gaussian = 1e6, trimmed = 0.003;
+    const Gaussian& part = problem.gaussians.parts[m];
+    const Matrix &draws = problem.draws[m], z = problem.hull.z(draws);
+    Engine rng(0, static_cast<std::uint64_t>(m));
+    // Axes made from the draws give the same reference points whatever the columns' order and units.
+    const Matrix axes = cross(normals(z.rows(), z.cols(), rng), part.to_standard(z));
+    const Matrix turn = times(GramSolver(gram_of(transposed(axes)), 0).half_inverse(), axes);
+    const Gaussian turned{part.mean, times(turn, part.root), {}};
+    Matrix both((1 + ratio) * draws.rows(), draws.cols());
+    both << draws, problem.hull.x(turned.draw_t(ratio * draws.rows(), freedom, rng));
+    Mask kept = within(problem.support, both);
+    for (const Index j : problem.hull.moving())
+      for (const double sign : {1, -1}) {
+        const auto is_here = [&](const Bound& bound) {
+          return bound.is_sure && bound.column == j && bound.sign == sign;
+        };
+        if (std::none_of(problem.support.begin(), problem.support.end(), is_here))
+          kept = kept && sign * both.col(j).array() > quantile(sign * draws.col(j), trimmed);
+      }
+    points = rows_at(both, places_of(kept));
+    is_draw = Array::Zero(points.rows());
+    is_draw.head(kept.head(draws.rows()).count()) = 1;
+    offset = -part.log_density_t(problem.hull.z(points), freedom) - std::log(ratio);
+    coefficients = least_squares(quadratics(draws), part.log_density_t(z, nearly_gaussian));
+    for (const auto& column : z.colwise())
+      autocorrelation_time += std::fmax(static_cast<double>(z.rows()) / effective_sample_size(column), 1.0) /
+                              static_cast<double>(z.cols());
+  }
+
+  /// Newton's method, with step halving. Returns the coefficients' covariance.
+  Matrix fit(const Features& features, const Interrupt& check) {
+    constexpr double least_gain = 0.1;
+    constexpr int most_passes = 30;
+    const Matrix values = features(points);
+    const auto likelihood = [&](const Vector& at) {
+      const Array misses = (1 - 2 * is_draw) * (times(values, at).array() + offset);
+      return -(misses.max(0) + (1 + (-misses.abs()).exp()).log()).sum();
+    };
+    coefficients.conservativeResizeLike(Vector::Zero(features.size()));
+    for (int pass = 0;; ++pass) {
+      poll(check);
+      chance = logistic(times(values, coefficients).array() + offset);
+      const Matrix information = gram_of(scale_rows(values, Vector((chance * (1 - chance)).sqrt())));
+      const Matrix half = GramSolver(information, 1e-9).half_inverse(), covariance = cross(half, half);
+      const Vector gradient = cross(values, Vector(is_draw - chance));
+      Vector step = times(covariance, gradient);
+      for (const double level = likelihood(coefficients);
+           step.dot(gradient) > least_gain && !(likelihood(coefficients + step) > level);)
+        step /= 2;
+      if (!(step.dot(gradient) > least_gain) || pass == most_passes) return autocorrelation_time * covariance;
+      coefficients += step;
+    }
+  }
+
+  /// The score test's t statistic for adding each of `all` features to those at the `active` places.
+  Array scores(const Features& all, const Indices& active) const {
+    // The floor keeps a few badly misjudged points from passing for strong evidence.
+    const Array weights = (chance * (1 - chance)).max((is_draw - chance).square() / 4).max(1e-300).sqrt();
+    const Matrix values = scale_rows(all(points), weights.matrix()),
+                 links = cross(values, columns_at(values, active));
+    const Matrix half = GramSolver(rows_at(links, active), 1e-9).half_inverse(),
+                 shared = times(links, transposed(half));
+    const Vector gradient = cross(values, Vector((is_draw - chance) / weights));
+    const Array whole = values.colwise().squaredNorm(), own = whole - squared_row_norms(shared);
+    const Array gain = gradient - times(shared, times(half, rows_at(gradient, active)));
+    return (own > 1e-7 * whole).select(gain / (own * autocorrelation_time).sqrt(), 0);
+  }
+};
+
+/// At most `most` features for which the shards' `scores` give strong evidence. They are logs or powers and
+/// not both, for either can stand in for the other, and a stray log would move the product off its bound.
+inline Indices strongest(const Features& features, const Eigen::ArrayXXd& scores, Index most) {
+  constexpr double handicap = 0.65;  // The floor in `scores` understates a log's evidence.
+  const double false_alarms =
+      0.01 / static_cast<double>(features.size() - features.tiers[1] + features.tiers[0]);
+  Array evidence(features.size());
+  for (Index k = 0; k < evidence.size(); ++k) evidence[k] = joint_score(scores.col(k));
+
+  auto logs = evidence.head(features.tiers[0]), powers = evidence.tail(features.size() - features.tiers[0]);
+  const bool logs_win =
+      normal_tail(logs.maxCoeff()) < false_alarms && logs.maxCoeff() > handicap * powers.maxCoeff();
+  (logs_win ? powers : logs).setZero();
+  const double least = powers.maxCoeff() / 2;
+  Indices chosen;
+  for (Index k = 0; most-- > 0 && evidence.maxCoeff(&k) > least && normal_tail(evidence[k]) < false_alarms;
+       evidence[k] = 0)
+    chosen.push_back(k);
+  return chosen;
+}
+
+/// Forward regression: features join the quadratics by score tests in all shards at once.
+struct ContrastFit {
+  Features features;
+  Matrix coefficients;  ///< A column for each shard.
+  Matrix covariance;    ///< Of their sum.
+  Index powers = 0;     ///< The features of degree 3 or more. Many show a shape that no polynomial has.
+
+  static constexpr Index budget = 170;
+
+  explicit ContrastFit(const Problem& problem) : features(problem, budget) {
+    constexpr int most_rounds = 10;
+    const Shards& shards = problem.shards;
+    const Features all = features;
+    Indices active;
+    for (Index k = 0; k < all.tiers[1]; ++k)
+      if (!all.is_log(k)) active.push_back(k);
+    std::vector<Contrast> contrasts;
+    for (Index m = 0; m < shards.size(); ++m) contrasts.emplace_back(problem, m, all.subset(active));
+    std::vector<Matrix> covariances(contrasts.size());
+    Eigen::ArrayXXd scores(shards.size(), all.size());
+    for (int round = 1;; ++round) {
+      features = all.subset(active);
+      coefficients.resize(features.size(), shards.size());
+      shards.for_each(Problem::heavy, [&](Index m, const Interrupt& check) {
+        covariances[m] = contrasts[m].fit(features, check);
+        coefficients.col(m) = contrasts[m].coefficients;
+        scores.row(m) = contrasts[m].scores(all, active);
+      });
+      const Indices joining = strongest(all, scores, problem.hull.rank());
+      if (joining.empty() || round == most_rounds) break;
+      active.insert(active.end(), joining.begin(), joining.end());
+    }
+    powers = std::count_if(active.begin(), active.end(), [&](Index k) { return k >= all.tiers[1]; });
+    covariance.setZero(features.size(), features.size());
+    for (const Matrix& own : covariances) covariance += own;
+  }
+};
+
+}  // namespace polyakit::detail::combining

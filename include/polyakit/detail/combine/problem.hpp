@@ -1,0 +1,39 @@
+// What the steps of the default method share.
+#pragma once
+
+#include <polyakit/detail/combine/gaussians.hpp>
+#include <polyakit/detail/combine/support.hpp>
+
+namespace polyakit::detail::combining {
+
+struct Problem {
+  /// Longer shards are thinned for the fits, which by then are limited by their features.
+  static constexpr Index most_draws = 20000;
+  /// For `Shards::threads`: the fits are always worth threads.
+  static constexpr Index heavy = 1000;
+
+  const Shards& shards;
+  const Gaussians& gaussians;
+  const Hull& hull;
+  std::vector<Matrix> draws;
+  Support support;
+  std::vector<std::string> warnings;
+
+  Problem(const Shards& given, const Gaussians& fitted)
+      : shards(given), gaussians(fitted), hull(fitted.hull) {
+    for (Index m = 0; m < shards.size(); ++m) draws.push_back(shards.subsample(m, most_draws));
+    for (const Index j : hull.moving())
+      for (const double sign : {1, -1})
+        if (const auto bound = bound_of(draws, j, sign)) support.push_back(*bound);
+  }
+
+  /// Refuses for this reason or, if forced, warns of it.
+  template <class... Parts>
+  void doubt(const Parts&... parts) {
+    if (!shards.options().force)
+      refuse(parts..., ". To have a result all the same, pass force=True (--force)");
+    warnings.push_back(message(parts...));
+  }
+};
+
+}  // namespace polyakit::detail::combining

@@ -1,0 +1,106 @@
+// Fits log densities to their known values at the draws.
+#pragma once
+
+#include <polyakit/detail/combine/agreement.hpp>
+#include <polyakit/detail/combine/features.hpp>
+#include <polyakit/detail/combine/proposal.hpp>
+
+namespace polyakit::detail::combining {
+
+struct LeastSquares {
+  Features features;
+  Matrix coefficients;  ///< A column for each shard.
+  std::vector<Array> residuals;
+  double misfit = 0;
+
+  LeastSquares(const Problem& problem, const Features& chosen, const std::vector<Array>& levels,
+               const std::vector<Array>& weights)
+      : features(chosen), coefficients(features.size(), problem.shards.size()), residuals(levels.size()) {
+    problem.shards.for_each(Problem::heavy, [&](Index m, const Interrupt&) {
+      const Matrix values = features(problem.draws[m]);
+      const Array roots = weights[m].sqrt();
+      coefficients.col(m) = least_squares(scale_rows(values, roots.matrix()), roots * levels[m]);
+      residuals[m] = levels[m] - times(values, coefficients.col(m)).array();
+    });
+    misfit = misfit_under(weights);
+  }
+
+  /// The root of the sum over shards of the mean squared residual to expect at new draws.
+  double misfit_under(const std::vector<Array>& weights) const {
+    double sum = 0;
+    for (std::size_t m = 0; m < weights.size(); ++m) {
+      const Array shares = weights[m] / weights[m].sum();
+      const double spare = std::max(1 - static_cast<double>(features.size()) / effective_size(shares), 0.1);
+      sum += (shares * residuals[m].square()).sum() / (spare * spare);
+    }
+    return std::sqrt(sum);
+  }
+
+  /// The sum of the fits of `count` shards from `begin`.
+  LogDensity sum(const Problem& problem, Index begin, Index count) const {
+    return surrogate(problem, features, coefficients, misfit < 1e-3, begin, count);
+  }
+
+  /// The weights, moved toward where the product has its mass. Some of its factors show that as well as all.
+  std::vector<Array> focused(const Problem& problem, std::vector<Array> weights) const {
+    const LogDensity product = sum(problem, 0, std::min<Index>(problem.shards.size(), 16));
+    for (std::size_t m = 0; m < weights.size(); ++m) {
+      const auto size = static_cast<double>(std::max(weights[m].size() / 4, 3 * features.size()));
+      const Array near = tempered(product(problem.draws[m]), size);
+      weights[m] *= near + 1e-4 * near.maxCoeff();
+    }
+    return weights;
+  }
+};
+
+/// Nothing if the log densities cannot be used. If they are at fault, a warning says how.
+inline std::optional<LeastSquares> fit_log_density(Problem& problem, Engine& rng) {
+  constexpr double good_misfit = 0.01, trusted_residual = 0.05, most_unexplained = 0.7;
+  constexpr Index fewest_levels = 16;
+  const auto set_aside = [&](const std::string& reason) {
+    problem.warnings.push_back("log_density was set aside, and the draws alone were used: " + reason);
+    return std::nullopt;
+  };
+  const Shards& shards = problem.shards;
+  std::vector<Array> levels, weights;
+  Index distinct = Problem::most_draws;
+  double variance = 0;
+  for (Index m = 0; m < shards.size(); ++m) {
+    const Array given = Shards::subsample(shards.options().log_density[m], Problem::most_draws);
+    const Array column = problem.draws[m].col(problem.hull.free[0]);
+    distinct = std::min(distinct, count_distinct(column));
+    if (distinct > 100 && count_distinct(given) < fewest_levels && deviation_of(given) > 1e-3)
+      return set_aside("it is rounded too coarsely. Save more digits, as CmdStan's sig_figs does");
+    variance += levels.emplace_back(given - given.mean()).square().mean();
+    weights.emplace_back(within(problem.support, problem.draws[m]).cast<double>());
+  }
+
+  // Tier after tier, while the draws can pay for it, until one fits well.
+  const Features all(problem, std::min<Index>(distinct / 4, 500));
+  std::optional<LeastSquares> best;
+  std::size_t tier = 0;
+  for (; tier < all.tiers.size() && all.tiers[tier] <= distinct / 2; ++tier) {
+    LeastSquares fit(problem, all.subset(places_of(Mask::Ones(all.tiers[tier]))), levels, weights);
+    if (!best || fit.misfit < 0.95 * best->misfit) best = std::move(fit);
+    if (best->misfit < good_misfit) break;
+  }
+  if (!best || best->misfit > most_unexplained * std::sqrt(variance) + good_misfit)
+    return tier < 2 ? std::nullopt
+                    : set_aside(
+                          "no polynomial in the columns fits it. It may be out of order, or depend on "
+                          "parameters that were left out");
+
+  std::vector<LogDensity> densities;
+  for (Index m = 0; m < shards.size(); ++m) densities.push_back(best->sum(problem, m, 1));
+  // A rough fit can fail the test though the densities are right.
+  if (const auto fault = disagreement(problem, in_turn(densities), Problem::most_draws, rng))
+    return best->misfit > trusted_residual * std::sqrt(shards.size())
+               ? std::nullopt
+               : set_aside(*fault + ". Stan's lp__ includes the Jacobian of any bounds");
+  if (best->misfit < good_misfit) return best;
+  LeastSquares near(problem, best->features, levels, best->focused(problem, weights));
+  near.misfit = std::max(near.misfit, near.misfit_under(near.focused(problem, weights)));
+  return near.misfit < best->misfit ? near : best;
+}
+
+}  // namespace polyakit::detail::combining

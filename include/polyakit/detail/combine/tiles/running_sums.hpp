@@ -1,0 +1,128 @@
+// The means and variances, or covariances, of all shards in one pass over memory.
+#pragma once
+
+#include <polyakit/detail/combine/algebra.hpp>
+#include <polyakit/detail/combine/tiles/tiles.hpp>
+
+namespace polyakit::detail::combining {
+
+/// Running sums of one shard's deviations from its first draw, so that a constant has no variance at all.
+class ShardSums {
+ public:
+  ShardSums(const VectorView& first_draw, bool crossed)
+      : d_(first_draw.size()),
+        period_(d_ < 128 ? d_ * 8 * divide_up(16, d_) : d_),
+        grouping_(d_),
+        origin_(first_draw.replicate(period_ / d_, 1)),
+        sums_(Vector::Zero(period_)),
+        squares_(Vector::Zero(crossed ? 0 : period_)),
+        products_(Matrix::Zero(grouping_.padded, crossed ? grouping_.width + product_overrun : 0)) {}
+
+  void add_squares(const double* draws, Index count) {
+    count_ += static_cast<double>(count);
+    const double* __restrict origin = origin_.data();
+    double* __restrict sums = sums_.data(), * __restrict squares = squares_.data();
+    // Memory delivers more to several distant readers than to one.
+    const Index size = count * d_, quarter = size / (4 * period_) * period_;
+    for (Index start = 0; start < quarter; start += period_) {
+      const double* __restrict x = draws + start;
+      for (Index i = 0; i < period_; ++i) {
+        const double a = x[i] - origin[i], b = x[i + quarter] - origin[i];
+        const double c = x[i + 2 * quarter] - origin[i], e = x[i + 3 * quarter] - origin[i];
+        sums[i] += (a + b) + (c + e);
+        squares[i] += (a * a + b * b) + (c * c + e * e);
+      }
+    }
+    for (Index start = 4 * quarter; start < size; start += period_)
+      for (Index i = 0, end = std::min(period_, size - start); i < end; ++i) {
+        const double deviation = draws[start + i] - origin[i];
+        sums[i] += deviation;
+        squares[i] += deviation * deviation;
+      }
+  }
+
+  void add_products(const double* draws, Index count, double* __restrict scratch, Lookahead ahead) {
+    count_ += static_cast<double>(count);
+    const double* __restrict origin = origin_.data();
+    double* __restrict sums = sums_.data();
+    const Index size = count * d_, width = grouping_.width, groups = divide_up(size, width);
+    for (Index start = 0; start < size; start += period_)
+      for (Index i = 0, end = std::min(period_, size - start); i < end; ++i)
+        sums[i] += scratch[start + i] = draws[start + i] - origin[i];
+    std::fill(scratch + size, scratch + groups * width, 0.0);
+    add_product(products_, width, {scratch, 1, width}, {scratch, width, 1}, groups, true, ahead);
+  }
+
+  Vector mean() const { return origin_.head(d_) + folded(sums_) / count_; }
+  Vector variance() const { return (folded(squares_) - folded(sums_).cwiseAbs2() / count_) / (count_ - 1); }
+
+  Matrix covariance() const {
+    const Vector sums = folded(sums_);
+    Matrix lower = times(sums, transposed(sums)) / -count_;
+    for (Index start = 0; start < grouping_.width; start += d_)
+      lower += products_.block(start, start, d_, d_);
+    lower /= count_ - 1;
+    return lower.selfadjointView<Eigen::Lower>();
+  }
+
+ private:
+  Vector folded(const Vector& period) const {
+    return Matrix::Map(period.data(), d_, period_ / d_).rowwise().sum();
+  }
+
+  Index d_;
+  Index period_;  ///< Several draws' worth of sums are kept, so that a tile is one long vector.
+  Grouping grouping_;
+  double count_ = 0;
+  Vector origin_, sums_, squares_;
+  Matrix products_;
+};
+
+struct Moments {
+  Matrix means, variances;          ///< A column for each shard. A constant's variance is exactly 0.
+  std::vector<Matrix> covariances;  ///< If asked for.
+};
+
+inline Moments summed_moments(const Shards& shards, bool crossed) {
+  const Index d = shards.columns(), count = shards.size();
+  Moments moments{Matrix(d, count), Matrix(d, count), std::vector<Matrix>(crossed ? count : 0)};
+  const Index threads = shards.threads(crossed ? 1 + d / 8 : 1);
+  const Index together = shards.are_interleaved() ? divide_up(count, threads) : 1;
+  const Index tile =
+      crossed ? Tiles::rows_for(shards, {}, 2048, 64) : Tiles::rows_for(shards, {}, 1 << 20, 8);
+  const auto run = [&](Index task, const Interrupt& check) {
+    const Index begin = task * together, end = std::min(begin + together, count), length = shards[begin].rows;
+    Tiles tiles(shards, begin, end, tile, {});
+    Vector scratch = Grouping(d).buffer(crossed ? tile * d : 0);
+    std::vector<ShardSums> sums;
+    for (Index m = begin; m < end; ++m) sums.emplace_back(shards.subsample(m, 1).transpose(), crossed);
+    for (Index first = 0; first < length; first += tile) {
+      if (first / tile % 8 == 7) check();
+      const Index rows = std::min(tile, length - first);
+      tiles.load(first, rows);
+      for (Index m = begin; m < end; ++m)
+        crossed ? sums[m - begin].add_products(tiles[m], rows, scratch.data(), tiles.after(m))
+                : sums[m - begin].add_squares(tiles[m], rows);
+    }
+    for (Index m = begin; m < end; ++m) {
+      if (crossed) moments.covariances[m] = sums[m - begin].covariance();
+      moments.means.col(m) = sums[m - begin].mean();
+      moments.variances.col(m) =
+          crossed ? Vector(moments.covariances[m].diagonal()) : sums[m - begin].variance();
+    }
+  };
+  parallel_for(divide_up(count, together), threads, shards.options().interrupt, run);
+  return moments;
+}
+
+/// Interleaved shards are read in place once their columns are taken as shards, and they as columns.
+inline Moments interleaved_variances(const Shards& shards) {
+  const ShardView& first = shards[0];
+  std::vector<ShardView> columns;
+  for (Index j = 0; j < first.columns; ++j)
+    columns.emplace_back(first.data + j * first.column_stride, first.rows, shards.size(), shards.size(), 1);
+  const Moments turned = summed_moments({columns, shards.options()}, false);
+  return {turned.means.transpose(), turned.variances.transpose(), {}};
+}
+
+}  // namespace polyakit::detail::combining

@@ -1,0 +1,142 @@
+// Explains an empty set by a few of its constraints.
+#pragma once
+
+#include <iomanip>
+
+#include <polyakit/detail/exact/queries.hpp>
+#include <polyakit/exact/infeasible_error.hpp>
+
+namespace polyakit::detail::exact {
+
+/// The face with no rows but those of y.
+inline Face restricted(const Face& face, const Terms& y) {
+  Face part{face.live, std::vector<Role>(face.roles.size(), Role::absent)};
+  part.roles[0] = Role::equality;
+  for (const Term& term : y) part.roles[term.index] = face.roles[term.index];
+  return part;
+}
+
+/// Removes rows from a proof of emptiness while the rest stays empty, within a budget of work.
+/// Rows go before bounds, light ones first, and in large batches while that succeeds.
+inline Terms smallest_conflict(Job& job, const Face& start, const std::vector<Source>& sources, Terms y) {
+  const double budget = 2 * job.effort.spent() + 1e9;
+  const auto is_bound = [&](Index id) { return sources[id].kind >= Source::lower; };
+  std::vector<char> is_needed(start.roles.size());
+  for (std::size_t batch = y.size(), failures = 0;
+       y.size() > 1 && job.effort.spent() < budget && failures < 80;) {
+    std::vector<std::pair<double, Index>> candidates;
+    for (const bool bounds : {false, true})
+      if (candidates.empty())
+        for (const Term& term : y)
+          if (!is_needed[term.index] && is_bound(term.index) == bounds)
+            candidates.emplace_back(std::abs(term.value.get_d()), term.index);
+    if (candidates.empty()) break;
+    std::sort(candidates.begin(), candidates.end());
+    batch = std::clamp<std::size_t>(batch, 1, (candidates.size() + 1) / 2);
+
+    Face trial = restricted(start, y);
+    for (std::size_t k = 0; k < batch; ++k) trial.roles[candidates[k].second] = Role::absent;
+    Terms rest;
+    for (const Term& term : y)
+      if (trial.roles[term.index] != Role::absent) rest.push_back(term);
+    if (judge(job, start, rest).kind != Verdict::empty) {
+      Descent descent(job, std::move(trial));
+      job.rows.resize(start.roles.size());
+      rest = descent.outcome == Descent::empty ? std::move(descent.y) : Terms{};
+    }
+    if (!rest.empty()) {
+      y = std::move(rest);
+      batch *= 2;
+    } else {
+      if (batch == 1) is_needed[candidates[0].second] = true;
+      batch = batch == 1 && candidates.size() == 1 ? y.size() : batch / 2;
+      ++failures;
+    }
+  }
+  return y;
+}
+
+/// "a, b and c".
+inline std::string listed(const std::vector<std::string>& names) {
+  std::string text;
+  for (std::size_t k = 0; k < names.size(); ++k)
+    text += (k == 0 ? "" : k + 1 < names.size() ? ", " : " and ") + names[k];
+  return text;
+}
+
+/// "p[1]" and "p[4]", or the first of many and a count of the others.
+inline std::vector<std::string> subscripts(const char* array, const Indices& indices, std::size_t most) {
+  const std::size_t shown = indices.size() > most + 1 ? most : indices.size();
+  std::vector<std::string> names;
+  for (std::size_t k = 0; k < shown; ++k) names.push_back(message(array, "[", indices[k], "]"));
+  if (shown < indices.size()) names.push_back(message(indices.size() - shown, " more"));
+  return names;
+}
+
+/// `wanted` is the right-hand side of the first row.
+inline std::string describe(const InfeasibleError::Conflict& conflict, double wanted) {
+  const auto& certificate = conflict.certificate;
+  if (certificate.empty()) return "every alpha is 0, so p cannot sum to 1";
+  Indices by_kind[4];
+  for (std::size_t k = conflict.reach ? 1 : 0; k < certificate.size(); ++k)
+    by_kind[certificate[k].source.kind].push_back(certificate[k].source.index);
+  std::vector<std::string> parts = subscripts("A_ub", by_kind[Source::ub], 8);
+  for (const std::string& name : subscripts("A_eq", by_kind[Source::eq], 8)) parts.push_back(name);
+  for (const Source::Kind kind : {Source::lower, Source::upper})
+    if (const Indices& variables = by_kind[kind]; !variables.empty())
+      parts.push_back(message(kind == Source::lower ? "the lower bound" : "the upper bound",
+                              variables.size() > 1 ? "s" : "", " of ",
+                              listed(subscripts("p", variables, 3))));
+  const std::string given = conflict.zeros.empty()
+                                ? ""
+                                : message(", given that ", listed(subscripts("alpha", conflict.zeros, 5)),
+                                          conflict.zeros.size() == 1 ? " is 0" : " are 0");
+
+  const char* opening = "no probability vector satisfies ";
+  if (!conflict.reach)
+    return message(opening, listed(parts), certificate.size() > 1 ? " together" : "", given);
+  const Source& source = certificate[0].source;
+  return message(std::setprecision(13), opening, source.name(), " @ p ",
+                 source.kind == Source::ub ? "<= " : "== ", wanted, ": it can only reach from ",
+                 conflict.reach->first, " to ", conflict.reach->second,
+                 parts.empty() ? "" : " within the bounds", given);
+}
+
+/// The error for a set that `proof` shows to be empty.
+inline InfeasibleError explain(Job& job, Face start, const std::vector<Source>& sources, Terms proof) {
+  Terms y = smallest_conflict(job, start, sources, std::move(proof));
+  InfeasibleError::Conflict conflict;
+  if (const Indices forced = start.live.zeros(); !forced.empty()) {
+    // Blame the zeros only if the rows do not conflict without them.
+    start.live.restore(forced);
+    if (Descent descent(job, restricted(start, y)); descent.outcome == Descent::empty)
+      y = std::move(descent.y);
+    const Residual z(job, start.live, y);
+    Live blamed = start.live;
+    blamed.remove(columns_above(z, start.live, z.tolerance + z.error));
+    std::set_intersection(forced.begin(), forced.end(), blamed.columns.begin(), blamed.columns.end(),
+                          std::back_inserter(conflict.zeros));
+    start.live.remove(conflict.zeros);
+  }
+
+  Terms rows, bounds;
+  for (const Term& term : y) (sources[term.index].kind >= Source::lower ? bounds : rows).push_back(term);
+  for (const Terms* part : {&rows, &bounds})
+    for (const Term& term : *part)
+      conflict.certificate.push_back(
+          {sources[term.index], times_power_of_two(term.value, -job.rows[term.index].exponent)});
+  double wanted = 0;
+  if (rows.size() == 1) {
+    const Row& row = job.rows[rows[0].index];
+    wanted = std::scalbln(row.rhs, row.exponent);
+    // Under all the bounds, if any take part: the other end of the range depends on other ones.
+    for (std::size_t id = 1; id < sources.size(); ++id)
+      if (bounds.empty() || sources[id].kind < Source::lower) start.roles[id] = Role::absent;
+    if (const Descent rest(job, start); rest.outcome == Descent::interior)
+      conflict.reach = range_of(job, rest.face.live, rest.system, rest.point, row);
+  }
+  const std::string text = describe(conflict, wanted);
+  return {text, std::move(conflict)};
+}
+
+}  // namespace polyakit::detail::exact

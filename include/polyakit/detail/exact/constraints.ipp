@@ -1,0 +1,185 @@
+// The bodies of exact/constraints.hpp.
+#pragma once
+
+#include <polyakit/exact/constraints.hpp>
+
+namespace polyakit {
+namespace detail::exact {
+
+/// |value|, or 0 if it is a whole number that its type holds exactly.
+inline double inexact_size(double value, bool single) {
+  constexpr double most_whole_float = 0x1p24, most_whole_double = 0x1p53;
+  const double size = std::abs(value);
+  const bool is_whole = size <= (single ? most_whole_float : most_whole_double) &&
+                        size == static_cast<double>(static_cast<long long>(size));
+  return is_whole ? 0 : size;
+}
+
+/// Leaves the zeros out of a full row that has many.
+inline void compress(Row& row) {
+  const std::size_t zeros = std::count(row.values.begin(), row.values.end(), 0.0);
+  if (!row.columns.empty() || 2 * zeros <= row.values.size()) return;
+  std::vector<int> columns;
+  std::vector<double> values;
+  row.for_each([&](Index j, double value) {
+    columns.push_back(static_cast<int>(j));
+    values.push_back(value);
+  });
+  row.columns = std::move(columns);
+  row.values = std::move(values);
+}
+
+/// The row, scaled, with the tolerance that its floats earn.
+inline Row make_row(SparseRow a, const Number& b) {
+  Row row;
+  row.columns = std::move(a.columns);
+  row.values = std::move(a.values);
+  row.rhs = b.value;
+  if (b.rational) row.rationals.push_back({Row::rhs_index, *b.rational});
+  for (auto& [column, value] : a.rationals) row.rationals.push_back({column, std::move(value)});
+
+  double inexact_a = 0;
+  for (const double value : row.values) inexact_a = std::max(inexact_a, inexact_size(value, a.single));
+  const double inexact_b = inexact_size(row.rhs, b.single);
+  row.normalise();
+  if (inexact_a > 0 || inexact_b > 0) {
+    const double largest_single = std::max(a.single * inexact_a, b.single * inexact_b);
+    row.tolerance =
+        std::max(twelve_digits * row.scale(), six_digits * std::scalbln(largest_single, -row.exponent));
+  }
+  compress(row);
+  return row;
+}
+
+inline bool is_sound(const SparseRow& a, Index size) {
+  const std::vector<int>& columns = a.columns;
+  const auto holds = [&](Index column) {
+    return columns.empty() ? column >= 0 && column < Index(a.values.size())
+                           : std::binary_search(columns.begin(), columns.end(), column);
+  };
+  Index last = -1;
+  for (const auto& [column, value] : a.rationals)
+    if (std::exchange(last, column) >= column || !holds(column) || value.get_den() == 0) return false;
+  if (columns.empty()) return a.values.empty() || Index(a.values.size()) == size;
+  return columns.size() == a.values.size() && columns.front() >= 0 && columns.back() < size &&
+         std::adjacent_find(columns.begin(), columns.end(), std::greater_equal<>()) == columns.end();
+}
+
+}  // namespace detail::exact
+
+POLYAKIT_INLINE SparseRow& SparseRow::push(Index column, const Number& value) {
+  detail::require(column >= 0 && column < Constraints::most_variables, "there is no variable ", column);
+  columns.push_back(static_cast<int>(column));
+  values.push_back(value.value);
+  if (value.rational) rationals.emplace_back(column, *value.rational);
+  single |= value.single;
+  return *this;
+}
+
+POLYAKIT_INLINE Constraints::Constraints(Index size) : size_(size) {
+  detail::require(size >= 1 && size <= most_variables, "the number of variables must be from 1 to ",
+                  most_variables, ", not ", size);
+  rows_.emplace_back();
+  rows_[0].values.assign(size, 1.0);
+  rows_[0].rhs = 1;
+  sources_.push_back({Source::eq, -1});
+}
+
+POLYAKIT_INLINE Constraints& Constraints::add_row(Source::Kind kind, SparseRow a, const Number& b) {
+  detail::require(kind == Source::ub || kind == Source::eq, "a bound is no row; use add_bounds");
+  const Source source{kind, counts_[kind]};
+  const char* suffix = kind == Source::ub ? "_ub[" : "_eq[";
+  detail::require(detail::exact::is_sound(a, size_), "A", suffix, source.index,
+                  "] has columns that are out of range or out of order");
+  if (static_cast<Index>(a.columns.size()) == size_) a.columns = std::vector<int>();
+  for (std::size_t k = 0; k < a.values.size(); ++k)
+    if (!std::isfinite(a.values[k]))
+      detail::refuse("A", suffix, source.index, ", ", a.columns.empty() ? int(k) : a.columns[k], "] is ",
+                     a.values[k], "; it must be finite");
+  if (kind != Source::ub || b.value != detail::infinity) {
+    detail::require(std::isfinite(b.value), "b", suffix, source.index, "] is ", b.value,
+                    "; it must be finite");
+    store(source, std::move(a), b);
+  }
+  ++counts_[kind];
+  return *this;
+}
+
+POLYAKIT_INLINE Constraints& Constraints::add_bounds(Index variable, const Number& low, const Number& high) {
+  require_variable(variable);
+  detail::require(low.value < detail::infinity, "bounds[", variable, "] has the lower bound ", low.value);
+  detail::require(high.value > -detail::infinity, "bounds[", variable, "] has the upper bound ", high.value);
+  if (low.rational ? *low.rational > 0 : low.value > 0) {
+    Number negated = low.rational ? Number(-*low.rational) : Number(-low.value);
+    negated.single = low.single;
+    store({Source::lower, variable}, {{int(variable)}, {-1}, {}}, negated);
+  }
+  if (high.rational ? *high.rational < 1 : high.value < 1)
+    store({Source::upper, variable}, {{int(variable)}, {1}, {}}, high);
+  return *this;
+}
+
+POLYAKIT_INLINE Constraints& Constraints::add_bounds(const VectorView& low, const VectorView& high) {
+  detail::require(low.size() == size_ && high.size() == size_, "bounds must have ", size_, " entries");
+  for (Index j = 0; j < size_; ++j) add_bounds(j, low[j], high[j]);
+  return *this;
+}
+
+POLYAKIT_INLINE Constraints& Constraints::force_zero(Index variable) {
+  require_variable(variable);
+  zeros_.push_back(variable);
+  return *this;
+}
+
+POLYAKIT_INLINE Constraints& Constraints::force_zeros(const VectorView& alpha) {
+  detail::require(alpha.size() == size_, "alpha has ", alpha.size(), " entries, but there are ", size_,
+                  " variables");
+  for (Index j = 0; j < size_; ++j)
+    if (alpha[j] == 0) force_zero(j);
+  return *this;
+}
+
+POLYAKIT_INLINE void Constraints::require_variable(Index variable) const {
+  detail::require(variable >= 0 && variable < size_, "there is no variable ", variable, " among ", size_);
+}
+
+POLYAKIT_INLINE void Constraints::require_shape(Source::Kind kind, Index rows, Index columns,
+                                                Index bounds) const {
+  const char* suffix = kind == Source::ub ? "_ub" : "_eq";
+  detail::require(rows == 0 || columns == size_, "A", suffix, " has ", columns, " columns, but there are ",
+                  size_, " variables");
+  detail::require(rows == bounds, "A", suffix, " has ", rows, " rows, but b", suffix, " has ", bounds);
+}
+
+POLYAKIT_INLINE Constraints& Constraints::add_dense(Source::Kind kind, const DenseView& A,
+                                                    const VectorView& b) {
+  require_shape(kind, A.rows(), A.cols(), b.size());
+  for (Index i = 0; i < A.rows(); ++i) add_row(kind, {{}, {A.row(i).begin(), A.row(i).end()}, {}}, b[i]);
+  return *this;
+}
+
+POLYAKIT_INLINE Constraints& Constraints::add_sparse(Source::Kind kind, const SparseRows& A,
+                                                     const VectorView& b) {
+  require_shape(kind, A.rows(), A.cols(), b.size());
+  for (Index i = 0; i < A.rows(); ++i) {
+    SparseRow a;
+    for (SparseRows::InnerIterator entry(A, i); entry; ++entry) a.push(entry.index(), entry.value());
+    add_row(kind, std::move(a), b[i]);
+  }
+  return *this;
+}
+
+POLYAKIT_INLINE Constraints& Constraints::add_numbers(Source::Kind kind, const std::vector<Number>& a,
+                                                      const Number& b) {
+  require_shape(kind, 1, static_cast<Index>(a.size()), 1);
+  SparseRow row;
+  for (Index j = 0; j < size_; ++j) row.push(j, a[j]);
+  return add_row(kind, std::move(row), b);
+}
+
+POLYAKIT_INLINE void Constraints::store(Source source, SparseRow a, const Number& b) {
+  rows_.push_back(detail::exact::make_row(std::move(a), b));
+  sources_.push_back(source);
+}
+
+}  // namespace polyakit

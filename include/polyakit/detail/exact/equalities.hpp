@@ -1,0 +1,152 @@
+// Drops the equalities that others imply, and recombines exactly those that nearly are.
+#pragma once
+
+#include <unordered_map>
+
+#include <polyakit/detail/exact/guess/dependence.hpp>
+#include <polyakit/detail/exact/prove/certificate.hpp>
+#include <polyakit/detail/exact/prove/elimination.hpp>
+
+namespace polyakit::detail::exact {
+
+/// Rows closer than this angle to the span of others are recombined.
+inline constexpr double least_angle = 1e-4;
+
+inline Terms snapped(Terms y) {
+  for (Term& term : y) term.value = snapped(term.value.get_d());
+  return y;
+}
+
+/// The row itself, unless rounding its rationals would blur the little that sets it apart from sum(p) = 1.
+inline Index without_offset(Job& job, const Live& live, Index id) {
+  const Row& row = job.rows[id];
+  return !row.rationals.empty() && Extent(row, live).is_offset(row.rhs) ? derive_row(job, live, {{id, 1}})
+                                                                        : id;
+}
+
+/// Turns equalities into independent, well-conditioned ones, unless they contradict each other.
+class Basis {
+ public:
+  /// `ids` starts with sum(p) = 1. Conditioning is judged with the columns scaled by `point`;
+  /// far from the set it may never improve, so at most `passes` rounds of recombining are tried.
+  Basis(Job& job, const Live& live, const Indices& ids, const Vector& point, int passes)
+      : job_(job), live_(live), point_(point), passes_(passes) {
+    // Exact rows are settled first, so that none is dropped on the strength of a float row.
+    Indices floats;
+    for (const Index id : ids) (job.rows[id].tolerance > 0 ? floats : rows).push_back(id);
+    settle();
+    if (floats.empty()) return;
+    rows.insert(rows.end(), floats.begin(), floats.end());
+    settle();
+  }
+
+  Indices rows;
+  bool is_independent = true;  ///< False if the passes ran out.
+  Terms contradiction;         ///< If not empty, it proves the set empty.
+
+ private:
+  static constexpr Index dropped = -1;
+
+  void settle() {
+    if (rows.size() > 20) drop_repeats();
+    for (int pass = 0; pass < passes_ && rows.size() > 1 && contradiction.empty(); ++pass)
+      if (!replace_suspects(pass)) return;
+    is_independent &= rows.size() == 1 || !contradiction.empty();
+  }
+
+  void compact() { rows.erase(std::remove(rows.begin(), rows.end(), dropped), rows.end()); }
+
+  /// Whether y shows its rows to be dependent, or contradictory.
+  bool decides(const Terms& multipliers) {
+    const Terms y = expanded(job_, multipliers);
+    const Residual z(job_, live_, y);
+    if (z.least > z.tolerance) contradiction = y;
+    if (z.greatest < -z.tolerance) contradiction = negated(y);
+    return z.vanishes() || !contradiction.empty();
+  }
+
+  /// Empty and proportional rows can be so many that a solve for each would be too slow.
+  void drop_repeats() {
+    std::unordered_map<double, std::pair<Index, double>> seen;
+    for (Index& id : rows) {
+      double lead = 0, signature = 0;
+      live_.for_each(job_.rows[id], [&](Index j, double value) {
+        if (lead == 0) lead = value;
+        signature = 0.999 * signature + value / lead * (j + 1.618);
+      });
+      const auto [earlier, is_new] = seen.try_emplace(signature, id, lead);
+      const auto [twin, twin_lead] = earlier->second;
+      if (!contradiction.empty() || (lead != 0 && is_new)) continue;
+      if (decides(lead == 0 ? Terms{{id, 1}} : Terms{{id, twin_lead}, {twin, -lead}})) id = dropped;
+    }
+    compact();
+  }
+
+  /// Drops or recombines every suspect, and tells whether any was recombined.
+  bool replace_suspects(int pass) {
+    const Frame frame(job_, live_, {rows, {}});
+    Dependence dependence(frame, point_, least_angle, job_.effort);
+    for (Indices better; !(better = better_suspects(frame, dependence)).empty();) dependence.exclude(better);
+    bool recombined = false;
+    for (const Index i : dependence.suspects()) {
+      rows[i] = replacement(frame, dependence, i, pass);
+      if (!contradiction.empty()) return false;
+      recombined |= rows[i] != dropped && rows[i] != frame.ids[i];
+    }
+    compact();
+    return recombined;
+  }
+
+  bool is_exact(Index id) const { return job_.rows[id].tolerance == 0; }
+
+  /// Rows that should be suspects in place of sum(p) = 1, and float rows in place of exact ones.
+  Indices better_suspects(const Frame& frame, const Dependence& dependence) const {
+    Indices stand_ins;
+    // A row may stand in only if no earlier exchange relies on it.
+    Vector is_free = Vector::Ones(frame.rows());
+    is_free[0] = 0;
+    for (const Index i : dependence.suspects()) {
+      if (dependence.is_excluded(i) || (i != 0 && (!is_exact(rows[i]) || is_exact(rows.back())))) continue;
+      Vector sizes =
+          dependence.complete(Vector::Unit(frame.rows(), i)).cwiseProduct(dependence.norms()).cwiseAbs();
+      const double least = 1e-6 * sizes.maxCoeff();
+      sizes[0] = sizes[i] = 0;
+      Index any = 0, inexact = 0;
+      for (Index k = 1; k < frame.rows(); ++k) {
+        if (sizes[k] >= sizes[any]) any = k;
+        if (sizes[k] >= sizes[inexact] && !is_exact(rows[k])) inexact = k;
+      }
+      const Index choice = sizes[inexact] > least ? inexact : i == 0 && sizes[any] > 0 ? any : 0;
+      if (is_free[choice] == 0) continue;
+      stand_ins.push_back(choice);
+      is_free = (sizes.array() > 1e-6 * least).select(0, is_free);
+    }
+    return stand_ins;
+  }
+
+  /// What takes the place of suspect i: nothing, or the part of it that lies outside the span of the basis.
+  Index replacement(const Frame& frame, const Dependence& dependence, Index i, int pass) {
+    if (i == 0) return 0;
+    Vector y = dependence.complete(Vector::Unit(frame.rows(), i));
+    if (decides(snapped(frame.multipliers(dependence.pruned(y, 1e-9))))) return dropped;
+    y = dependence.pruned(dependence.refine(y), 1e-14);
+    const Terms multipliers = frame.multipliers(y);
+    if (decides(multipliers)) return dropped;
+    const double noise = 1e-12 * y.cwiseProduct(dependence.norms()).lpNorm<1>();
+    if (dependence.length_of(frame.W.row_sum(y)) <= noise) {
+      // Doubles cannot tell it from a dependent row. Pruning may have misled the first passes.
+      const Vector support = pass < 3 ? dependence.pruned(y, 1e-11) : Vector::Ones(y.size());
+      const Terms alone = frame.multipliers(Vector::Unit(y.size(), i));
+      if (decides(repaired(job_, live_, alone, dependence.basis_in(support)))) return dropped;
+    }
+    const bool is_final = multipliers.size() == 1 && !job_.rows[rows[i]].recipe.empty();
+    return is_final ? rows[i] : derive_row(job_, live_, multipliers);
+  }
+
+  Job& job_;
+  const Live& live_;
+  const Vector& point_;
+  const int passes_;
+};
+
+}  // namespace polyakit::detail::exact

@@ -1,0 +1,109 @@
+// What is known so far about the set, and what a reduction works with.
+#pragma once
+
+#include <numeric>
+
+#include <polyakit/detail/exact/row.hpp>
+
+namespace polyakit::detail::exact {
+
+/// The variables that may still be positive.
+struct Live {
+  Indices columns;
+  std::vector<int> place;  ///< Each variable's position in `columns`, or -1.
+
+  Live() = default;
+  explicit Live(Index size) : columns(size), place(size) {
+    std::iota(columns.begin(), columns.end(), 0);
+    std::iota(place.begin(), place.end(), 0);
+  }
+
+  Index count() const { return static_cast<Index>(columns.size()); }
+
+  Indices zeros() const {
+    Indices variables;
+    for (std::size_t j = 0; j < place.size(); ++j)
+      if (place[j] < 0) variables.push_back(static_cast<Index>(j));
+    return variables;
+  }
+
+  void remove(const Indices& variables) { mark(variables, -1); }
+  void restore(const Indices& variables) { mark(variables, 0); }
+
+  /// Calls `visit(position, value)` for each nonzero of the row in a live column.
+  template <class Visit>
+  void for_each(const Row& row, Visit visit) const {
+    row.for_each([&](Index j, double value) {
+      if (place[j] >= 0) visit(place[j], value);
+    });
+  }
+
+ private:
+  void mark(const Indices& variables, int flag) {
+    if (variables.empty()) return;
+    for (const Index j : variables) place[j] = flag;
+    columns.clear();
+    for (std::size_t j = 0; j < place.size(); ++j) {
+      if (place[j] < 0) continue;
+      place[j] = static_cast<int>(columns.size());
+      columns.push_back(static_cast<Index>(j));
+    }
+  }
+};
+
+/// The least and greatest coefficient of a row over the live columns, zeros included.
+struct Extent {
+  double least = infinity, greatest = -infinity;
+  Index nonzeros = 0;
+
+  Extent(const Row& row, const Live& live) {
+    live.for_each(row, [&](Index, double value) {
+      include(value);
+      ++nonzeros;
+    });
+    if (nonzeros < live.count()) include(0);
+  }
+
+  /// Whether the row is little more than a multiple of sum(p) = 1.
+  bool is_offset(double rhs) const { return std::max(greatest - rhs, rhs - least) < 1e-4 * std::abs(rhs); }
+
+ private:
+  void include(double value) {
+    least = std::min(least, value);
+    greatest = std::max(greatest, value);
+  }
+};
+
+enum class Role : char { absent, equality, inequality };
+
+/// A face of the set: some variables are zero, and some inequalities have become equalities.
+struct Face {
+  Live live;
+  std::vector<Role> roles;  ///< Of the given rows.
+
+  Indices rows_in(Role role) const {
+    Indices ids;
+    for (std::size_t i = 0; i < roles.size(); ++i)
+      if (roles[i] == role) ids.push_back(static_cast<Index>(i));
+    return ids;
+  }
+};
+
+/// The rows that describe a face, by their numbers: independent equalities, sum(p) = 1 first, and
+/// inequalities.
+struct System {
+  Indices equalities, inequalities;
+};
+
+struct Job {
+  Rows& rows;
+  Effort effort;
+  std::vector<int> slots;  ///< Scratch for sparse sums: -1 for each variable.
+
+  Job(Rows& all_rows, const Interrupt& interrupt)
+      : rows(all_rows),
+        effort(interrupt, all_rows[0].values.size() + all_rows.size()),
+        slots(all_rows[0].values.size(), -1) {}
+};
+
+}  // namespace polyakit::detail::exact

@@ -1,0 +1,202 @@
+// A Cholesky factor that passes over dependent rows, which Eigen's cannot, and that can be interrupted.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+
+#include <polyakit/detail/exact/budget.hpp>
+
+namespace polyakit::detail::exact {
+
+/// The columns of a sparse matrix, one after another.
+struct PackedColumns {
+  Indices starts{0};
+  std::vector<int> rows;
+  std::vector<double> values;
+
+  Index count() const { return static_cast<Index>(starts.size()) - 1; }
+  Index entries() const { return static_cast<Index>(rows.size()); }
+  void push(Index row, double value) {
+    rows.push_back(static_cast<int>(row));
+    values.push_back(value);
+  }
+  void end_column() {
+    starts.push_back(entries());
+    Effort::require_room(12.0 * entries());
+  }
+};
+
+/// Gathers one sparse column at a time.
+class Accumulator {
+ public:
+  explicit Accumulator(Index size) : values_(size), touched_(size) {}
+
+  void add(int row, double value) {
+    if (!touched_[row]) rows_.push_back(row);
+    touched_[row] = true;
+    values_[row] += value;
+  }
+  Index count() const { return static_cast<Index>(rows_.size()); }
+
+  /// Calls `visit(row, value)` in rising order, and starts afresh.
+  template <class Visit>
+  void drain(Visit visit) {
+    std::sort(rows_.begin(), rows_.end());
+    for (const int row : rows_) {
+      visit(row, std::exchange(values_[row], 0));
+      touched_[row] = false;
+    }
+    rows_.clear();
+  }
+
+ private:
+  std::vector<double> values_;
+  std::vector<int> touched_, rows_;
+};
+
+/// The lower triangle of a symmetric matrix, in pivot order: sparse columns, then a dense corner.
+struct Symmetric {
+  Indices order;         ///< The caller's index at each position.
+  PackedColumns sparse;  ///< Each starts with its diagonal entry.
+  Matrix corner;
+
+  Index size() const { return static_cast<Index>(order.size()); }
+
+  Vector diagonal() const {
+    Vector entries(size());
+    const Index head = sparse.count();
+    for (Index j = 0; j < size(); ++j)
+      entries[order[j]] = j < head ? sparse.values[sparse.starts[j]] : corner(j - head, j - head);
+    return entries;
+  }
+};
+
+class Cholesky {
+ public:
+  /// Factors G + diag(added). A row whose pivot is not above its `floor` is left out, as if absent.
+  Cholesky(const Symmetric& G, const Vector& added, const Vector& floor, Effort& effort)
+      : order_(G.order), inverse_pivots_(G.size()) {
+    factor_head(G, added, floor, effort);
+    factor_tail(floor, effort);
+  }
+
+  /// The rows left out, in the order of elimination.
+  const Indices& skipped() const { return skipped_; }
+  double entries() const { return head_.entries() + 0.5 * tail_.size() + size(); }
+
+  /// The solution over the rows that are in; it is zero on the others.
+  Vector solve(const Vector& rhs) const {
+    const Index head = head_.count();
+    Vector x(size());
+    for (Index j = 0; j < size(); ++j) x[j] = rhs[order_[j]];
+    for (Index j = 0; j < size(); ++j) {
+      const double value = x[j] *= inverse_pivots_[j];
+      if (j >= head)
+        x.tail(size() - j - 1) -= value * tail_.col(j - head).tail(size() - j - 1);
+      else
+        for (Index k = head_.starts[j]; k < head_.starts[j + 1]; ++k)
+          x[head_.rows[k]] -= value * head_.values[k];
+    }
+    return substitute_back(std::move(x));
+  }
+
+  /// The null vector that agrees with y on the rows left out.
+  Vector complete(const Vector& y) const {
+    Vector x(size());
+    for (Index j = 0; j < size(); ++j) x[j] = inverse_pivots_[j] == 0 ? y[order_[j]] : 0;
+    return substitute_back(std::move(x));
+  }
+
+ private:
+  Index size() const { return inverse_pivots_.size(); }
+
+  Vector substitute_back(Vector x) const {
+    const Index head = head_.count();
+    Vector result(size());
+    for (Index j = size() - 1; j >= 0; --j) {
+      if (inverse_pivots_[j] != 0) {
+        if (j >= head)
+          x[j] -= tail_.col(j - head).tail(size() - j - 1).dot(x.tail(size() - j - 1));
+        else
+          for (Index k = head_.starts[j]; k < head_.starts[j + 1]; ++k)
+            x[j] -= head_.values[k] * x[head_.rows[k]];
+        x[j] *= inverse_pivots_[j];
+      }
+      result[order_[j]] = x[j];
+    }
+    return result;
+  }
+
+  double take_pivot(Index j, double pivot, const Vector& floor) {
+    const bool is_in = pivot > floor[order_[j]];
+    if (!is_in) skipped_.push_back(order_[j]);
+    return inverse_pivots_[j] = is_in ? 1 / std::sqrt(pivot) : 0;
+  }
+
+  /// Factors column by column while they stay sparse, and leaves the Schur complement of the rest in `tail_`.
+  void factor_head(const Symmetric& G, const Vector& added, const Vector& floor, Effort& effort) {
+    const Index sparse = G.sparse.count();
+    Accumulator column(size());
+    // Each finished column waits, in a linked list, at the row of its next entry.
+    Indices first(size(), -1), link(sparse), cursor(sparse);
+    const auto enlist = [&](Index k, Index at) {
+      cursor[k] = at;
+      if (at < head_.starts[k + 1]) link[k] = std::exchange(first[head_.rows[at]], k);
+    };
+    const auto gather = [&](Index j, auto add) {
+      add(static_cast<int>(j), added[order_[j]]);
+      if (j < sparse)
+        for (Index at = G.sparse.starts[j]; at < G.sparse.starts[j + 1]; ++at)
+          add(G.sparse.rows[at], G.sparse.values[at]);
+      for (Index k = first[j]; k >= 0;) {
+        const Index start = cursor[k], end = head_.starts[k + 1];
+        const double factor = -head_.values[start];
+        for (Index at = start; at < end; ++at) add(head_.rows[at], factor * head_.values[at]);
+        effort.spend(4.0 * (end - start));
+        enlist(std::exchange(k, link[k]), start + 1);
+      }
+    };
+
+    Index head = 0;
+    for (bool is_sparse = true; head < sparse && is_sparse; ++head) {
+      gather(head, [&](int row, double value) { column.add(row, value); });
+      is_sparse = 3 * (column.count() - (size() - sparse)) < sparse - head || size() - head > 5000;
+      double inverse = 0;
+      column.drain([&](int row, double value) {
+        if (row == head)
+          inverse = take_pivot(head, value, floor);
+        else if (inverse != 0)
+          head_.push(row, value * inverse);
+      });
+      head_.end_column();
+      enlist(head, head_.starts[head]);
+    }
+    tail_.setZero(size() - head, size() - head);
+    tail_.bottomRightCorner(G.corner.rows(), G.corner.rows()) = G.corner;
+    for (Index j = head; j < size(); ++j)
+      gather(j, [&](int row, double value) { tail_(row - head, j - head) += value; });
+  }
+
+  void factor_tail(const Vector& floor, Effort& effort) {
+    const Index count = tail_.rows();
+    for (Index start = 0; start < count; start += 48) {
+      const Index width = std::min<Index>(48, count - start), height = count - start;
+      if (start > 0)
+        tail_.block(start, start, height, width).noalias() -=
+            tail_.block(start, 0, height, start) * tail_.block(start, 0, width, start).transpose();
+      for (Index j = start; j < start + width; ++j) {
+        auto column = tail_.col(j).tail(count - j);
+        for (Index k = start; k < j; ++k) column -= tail_(j, k) * tail_.col(k).tail(count - j);
+        column *= take_pivot(head_.count() + j, column[0], floor);
+      }
+      effort.spend(1.0 * height * width * (start + width));
+    }
+  }
+
+  Indices order_, skipped_;
+  Vector inverse_pivots_;
+  PackedColumns head_;  ///< Below the diagonal.
+  Matrix tail_;
+};
+
+}  // namespace polyakit::detail::exact

@@ -1,0 +1,113 @@
+// Finds, in floating point, the rows that nearly depend on others, and how.
+#pragma once
+
+#include <optional>
+
+#include <polyakit/detail/exact/guess/scaled_system.hpp>
+
+namespace polyakit::detail::exact {
+
+/// Splits the equalities of a frame into a well-conditioned basis and suspects.
+class Dependence {
+ public:
+  /// A row is suspect if it is within `angle` of the span of those before it, or within its tolerance of
+  /// zero. Columns are scaled by `point`.
+  Dependence(const Frame& frame, const Vector& point, double angle, Effort& effort)
+      : frame_(frame),
+        effort_(effort),
+        weights_(point.cwiseAbs2()),
+        gram_(Gram(frame.W, count(), effort)(weights_)) {
+    norms_ = gram_.diagonal().cwiseSqrt();
+    floor_ = (angle * norms_).cwiseAbs2();
+    const double length = point.norm();
+    for (Index i = 0; i < count(); ++i)
+      if (norms_[i] <= frame.rounding[i] * length || frame.largest[i] <= frame.tolerance[i])
+        floor_[i] = infinity;
+    factor();
+    const double least = angle * angle * (1e-3 + 1e-6 * count());
+    while (const auto hidden = hidden_suspect(least)) exclude({*hidden});
+  }
+
+  Index count() const { return frame_.equalities; }
+  const Indices& suspects() const { return factor_->skipped(); }
+  const Vector& norms() const { return norms_; }
+
+  bool is_excluded(Index i) const { return floor_[i] == infinity; }
+
+  /// Makes these rows suspects, which may clear others.
+  void exclude(const Indices& rows) {
+    for (const Index i : rows) floor_[i] = infinity;
+    factor();
+  }
+
+  /// Multipliers that agree with y on the suspects and sum the rows to nearly nothing: a rough version.
+  Vector complete(const Vector& y) const {
+    effort_.spend(2 * factor_->entries());
+    return factor_->complete(y);
+  }
+
+  /// The same by least squares, as precisely as doubles allow.
+  Vector refine(Vector y) const { return fit(Vector::Zero(frame_.cols()), std::move(y)); }
+
+  /// What is left of a sum of rows, in the scaled norm.
+  double length_of(const Vector& sum) const { return std::sqrt(sum.cwiseAbs2().dot(weights_)); }
+
+  /// The part of `row` in the span of the basis, as multipliers.
+  Vector project(const Vector& row) const { return fit(row, Vector::Zero(count())); }
+
+  /// y without the multipliers of basis rows that add less than `share` of the most that any row adds.
+  Vector pruned(Vector y, double share) const {
+    const Vector kept = y, sizes = y.cwiseProduct(norms_).cwiseAbs();
+    y = (sizes.array() > share * sizes.maxCoeff()).select(y, 0);
+    for (const Index i : suspects()) y[i] = kept[i];
+    return y;
+  }
+
+  /// The job's numbers for the basis rows on which y is not zero.
+  Indices basis_in(Vector y) const {
+    for (const Index i : suspects()) y[i] = 0;
+    Indices ids;
+    for (Index i = 0; i < count(); ++i)
+      if (y[i] != 0) ids.push_back(frame_.ids[i]);
+    return ids;
+  }
+
+ private:
+  void factor() { factor_.emplace(gram_, Vector::Zero(count()), floor_, effort_); }
+
+  /// Adjusts y on the basis until its sum of rows is nearest to `target`.
+  Vector fit(const Vector& target, Vector y) const {
+    for (int pass = 0; pass < 3; ++pass) {
+      y += factor_->solve(frame_.W.times((target - frame_.W.row_sum(y)).cwiseProduct(weights_), count()));
+      effort_.spend(4 * (frame_.W.entries() + factor_->entries()));
+    }
+    return y;
+  }
+
+  /// Several fair pivots can hide an eigenvalue below `least`. Inverse iteration finds it, and a row to
+  /// blame: a float one if possible, and never the first.
+  std::optional<Index> hidden_suspect(double least) const {
+    Vector direction(count());
+    for (Index i = 0; i < count(); ++i) direction[i] = 1 + std::sin(1.0 * i * i);
+    for (int pass = 0; pass < 3; ++pass)
+      direction = factor_->solve(direction.normalized().cwiseProduct(norms_)).cwiseProduct(norms_);
+    effort_.spend(12 * factor_->entries());
+    if (!(direction.norm() * least > 1)) return std::nullopt;
+    Index blamed = 0;
+    direction[0] = 0;
+    for (Index i = 1; i < count(); ++i) {
+      direction[i] = std::abs(direction[i]) * (frame_.tolerance[i] > 0 ? 100 : 1);
+      if (direction[i] > direction[blamed]) blamed = i;
+    }
+    return blamed > 0 ? std::optional(blamed) : std::nullopt;
+  }
+
+  const Frame& frame_;
+  Effort& effort_;
+  Vector weights_;
+  Symmetric gram_;
+  Vector norms_, floor_;
+  std::optional<Cholesky> factor_;
+};
+
+}  // namespace polyakit::detail::exact

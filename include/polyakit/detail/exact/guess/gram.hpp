@@ -1,0 +1,192 @@
+// A matrix of long and short rows, and the weighted inner products of its rows.
+#pragma once
+
+#include <numeric>
+
+#include <polyakit/detail/exact/guess/cholesky.hpp>
+#include <polyakit/polytope.hpp>
+
+#include <Eigen/OrderingMethods>
+
+namespace polyakit::detail::exact {
+
+/// Long rows are stored densely and short ones sparsely.
+struct MixedRows {
+  RowMatrix dense;
+  PackedColumns sparse;             ///< The short rows, as the columns of the transpose.
+  Indices dense_rows, sparse_rows;  ///< The rising numbers of the rows in each.
+
+  static bool is_long(Index nonzeros, Index columns) { return nonzeros > 1 && 8 * nonzeros > columns; }
+
+  Index rows() const { return dense.rows() + sparse.count(); }
+  Index cols() const { return dense.cols(); }
+  double entries() const { return 1.0 * dense.size() + sparse.entries(); }
+
+  /// How many of `numbers` are below `count`.
+  static Index among_first(const Indices& numbers, Index count) {
+    return std::lower_bound(numbers.begin(), numbers.end(), count) - numbers.begin();
+  }
+
+  /// The first `count` rows times x.
+  Vector times(const VectorView& x, Index count) const {
+    Vector product(count);
+    const Vector long_part = dense.topRows(among_first(dense_rows, count)) * x;
+    for (Index i = 0; i < long_part.size(); ++i) product[dense_rows[i]] = long_part[i];
+    for (Index i = 0, end = among_first(sparse_rows, count); i < end; ++i)
+      product[sparse_rows[i]] = sparse_dot(i, x);
+    return product;
+  }
+
+  /// Adds the first `y.size()` rows, weighted by y, to `sum`.
+  void add_rows(const VectorView& y, Eigen::Ref<Vector> sum) const {
+    Vector long_part(among_first(dense_rows, y.size()));
+    for (Index i = 0; i < long_part.size(); ++i) long_part[i] = y[dense_rows[i]];
+    sum.noalias() += dense.topRows(long_part.size()).transpose() * long_part;
+    for (Index i = 0, end = among_first(sparse_rows, y.size()); i < end; ++i) {
+      const double weight = y[sparse_rows[i]];
+      for (Index k = sparse.starts[i]; k < sparse.starts[i + 1]; ++k)
+        sum[sparse.rows[k]] += weight * sparse.values[k];
+    }
+  }
+
+  Vector row_sum(const VectorView& y) const {
+    Vector sum = Vector::Zero(cols());
+    add_rows(y, sum);
+    return sum;
+  }
+
+  double sparse_dot(Index i, const VectorView& x) const {
+    double sum = 0;
+    for (Index k = sparse.starts[i]; k < sparse.starts[i + 1]; ++k)
+      sum += sparse.values[k] * x[sparse.rows[k]];
+    return sum;
+  }
+};
+
+/// The transpose of the columns `chosen`, which have `height` rows.
+inline PackedColumns transposed(const PackedColumns& matrix, const Indices& chosen, Index height) {
+  PackedColumns result;
+  result.starts.assign(height + 2, 0);
+  for (const Index j : chosen)
+    for (Index k = matrix.starts[j]; k < matrix.starts[j + 1]; ++k) ++result.starts[matrix.rows[k] + 2];
+  std::partial_sum(result.starts.begin(), result.starts.end(), result.starts.begin());
+  result.rows.resize(result.starts.back());
+  result.values.resize(result.starts.back());
+  for (std::size_t i = 0; i < chosen.size(); ++i)
+    for (Index k = matrix.starts[chosen[i]]; k < matrix.starts[chosen[i] + 1]; ++k) {
+      const Index at = result.starts[matrix.rows[k] + 1]++;
+      result.rows[at] = static_cast<int>(i);
+      result.values[at] = matrix.values[k];
+    }
+  result.starts.pop_back();
+  return result;
+}
+
+inline Indices first_indices(Index count) {
+  Indices indices(count);
+  std::iota(indices.begin(), indices.end(), 0);
+  return indices;
+}
+
+/// Forms W diag(weights) W' for the first rows of W: the short ones, ordered to limit fill, come first.
+class Gram {
+ public:
+  Gram(const MixedRows& W, Index count, Effort& effort)
+      : W_(W),
+        effort_(effort),
+        long_(MixedRows::among_first(W.dense_rows, count)),
+        short_(first_indices(count - long_)) {
+    if (short_.empty()) return;
+    by_column_ = transposed(W.sparse, short_, W.cols());
+    for (Index j = 0; j < W.cols(); ++j)
+      Effort::require_room(6 * std::pow(by_column_.starts[j + 1] - by_column_.starts[j], 2));
+    if (short_.size() > 50) order_short_rows();
+  }
+
+  Symmetric operator()(const Vector& weights) const {
+    Symmetric G;
+    for (const Index i : short_) G.order.push_back(W_.sparse_rows[i]);
+    G.order.insert(G.order.end(), W_.dense_rows.begin(), W_.dense_rows.begin() + long_);
+    G.sparse = short_products(weights, border(weights));
+    G.corner = long_products(weights);
+    return G;
+  }
+
+ private:
+  Index short_count() const { return static_cast<Index>(short_.size()); }
+
+  void order_short_rows() {
+    const PackedColumns lower = short_products(Vector::Ones(W_.cols()), Matrix());
+    if (lower.entries() == short_count()) return;
+    const std::vector<int> starts(lower.starts.begin(), lower.starts.end());
+    const Eigen::SparseMatrix<double> pattern = Eigen::Map<const Eigen::SparseMatrix<double>>(
+        short_count(), short_count(), lower.entries(), starts.data(), lower.rows.data(), lower.values.data());
+    Eigen::PermutationMatrix<Eigen::Dynamic, Eigen::Dynamic, int> order;
+    Eigen::AMDOrdering<int>()(pattern.selfadjointView<Eigen::Lower>(), order);
+    short_.assign(order.indices().begin(), order.indices().end());
+    by_column_ = transposed(W_.sparse, short_, W_.cols());
+  }
+
+  /// The products of the long rows with the short ones, a column for each short row.
+  Matrix border(const Vector& weights) const {
+    Matrix products(long_, short_count());
+    Vector weighted;
+    for (Index i = 0; i < long_ && !short_.empty(); ++i) {
+      weighted = W_.dense.row(i).transpose().cwiseProduct(weights);
+      for (Index j = 0; j < short_count(); ++j) products(i, j) = W_.sparse_dot(short_[j], weighted);
+      effort_.spend(2.0 * (W_.cols() + by_column_.entries()));
+    }
+    return products;
+  }
+
+  PackedColumns short_products(const Vector& weights, const Matrix& below) const {
+    PackedColumns products;
+    Accumulator column(short_count());
+    for (Index j = 0; j < short_count(); ++j) {
+      column.add(static_cast<int>(j), 0);
+      for (Index k = W_.sparse.starts[short_[j]]; k < W_.sparse.starts[short_[j] + 1]; ++k) {
+        const int variable = W_.sparse.rows[k];
+        const double factor = W_.sparse.values[k] * weights[variable];
+        for (Index at = by_column_.starts[variable + 1] - 1;
+             at >= by_column_.starts[variable] && by_column_.rows[at] >= j; --at)
+          column.add(by_column_.rows[at], factor * by_column_.values[at]);
+      }
+      effort_.spend(20.0 * column.count() *
+                    (1 + W_.sparse.starts[short_[j] + 1] - W_.sparse.starts[short_[j]]));
+      column.drain([&](int row, double value) { products.push(row, value); });
+      for (Index i = 0; i < below.rows(); ++i) products.push(short_count() + i, below(i, j));
+      products.end_column();
+    }
+    return products;
+  }
+
+  Matrix long_products(const Vector& weights) const {
+    Effort::require_room(8.0 * long_ * long_);
+    Matrix products = Matrix::Zero(long_, long_);
+    RowMatrix weighted;
+    for (Index start = 0; start < W_.cols(); start += 256) {
+      const auto block = W_.dense.block(0, start, long_, std::min<Index>(256, W_.cols() - start));
+      weighted = block * weights.segment(start, block.cols()).asDiagonal();
+      // Strips of the lower triangle; a narrow one is quicker by dot products.
+      for (Index i = 0; i < long_; i += 32) {
+        const Index height = std::min<Index>(32, long_ - i);
+        if (long_ > 20)
+          products.block(i, 0, height, i + height).noalias() +=
+              weighted.middleRows(i, height) * block.topRows(i + height).transpose();
+        else
+          for (Index j = 0; j < long_; ++j)
+            for (Index k = j; k < long_; ++k) products(k, j) += weighted.row(k).dot(block.row(j));
+        effort_.spend(1.0 * height * (i + height) * block.cols());
+      }
+    }
+    return products;
+  }
+
+  const MixedRows& W_;
+  Effort& effort_;
+  Index long_;
+  Indices short_;
+  PackedColumns by_column_;  ///< The short rows, numbered by their positions in `short_`.
+};
+
+}  // namespace polyakit::detail::exact

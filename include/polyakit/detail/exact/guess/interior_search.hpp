@@ -1,0 +1,177 @@
+// Looks in floating point for an interior point, or for multipliers that show why there is none.
+#pragma once
+
+#include <polyakit/detail/exact/guess/barrier.hpp>
+#include <polyakit/detail/exact/guess/dependence.hpp>
+#include <polyakit/detail/exact/prove/certificate.hpp>
+#include <polyakit/detail/exact/prove/elimination.hpp>
+#include <polyakit/detail/exact/prove/interior.hpp>
+
+namespace polyakit::detail::exact {
+
+/// An interior point, a verdict, or neither.
+struct Finding {
+  Verdict verdict;
+  bool is_interior = false;
+  Vector point;  ///< Over the live columns. If nothing was found, it is positive and shows their scales.
+
+  explicit operator bool() const { return is_interior || verdict; }
+};
+
+/// Maximises the depth t of a point u + t e, with u >= 0, and offers every iterate to the checks.
+class Guess {
+ public:
+  Guess(Job& job, const Face& face, const System& system)
+      : job_(job), face_(face), frame_(job, face.live, system), hull_(frame_, job.effort), n_(frame_.cols()) {
+    // A depth of t leaves room for a ball of radius t / n.
+    e_.resize(n_ + frame_.inequalities());
+    e_ << Vector::Ones(n_), frame_.norms.tail(frame_.inequalities()).cwiseMax(1e-8);
+    e_ /= static_cast<double>(n_);
+  }
+
+  Finding run() {
+    hull_.scale_by(e_.head(n_));
+    const Vector x = standard_point(frame_, hull_.project(e_.head(n_)));
+    const double depth = x.cwiseQuotient(e_).minCoeff();
+    if (depth > 0.02 && hull_.proves_interior(x.head(n_), true)) return {{}, true, x.head(n_)};
+    if (!std::isfinite(depth)) return {{}, false, e_.head(n_)};
+
+    const double start = depth - std::max(1.0, std::abs(depth));
+    Finding finding;
+    for (const bool zooms : {false, true}) {
+      Barrier path(frame_, standard_product(frame_, e_), {}, x - start * e_, start, job_.effort);
+      if ((finding = follow(path, zooms))) return finding;
+    }
+    finding.verdict = std::move(reserve_);
+    return finding;
+  }
+
+ private:
+  using Mask = Eigen::Array<bool, Eigen::Dynamic, 1>;
+
+  Finding follow(Barrier& path, bool zooms) {
+    Vector scales = e_.head(n_);
+    double least_gap = infinity;
+    repairs_ = 0;
+    for (int iteration = 0, stalls = 0; iteration < 200 && stalls < 20 && path.step(); ++iteration) {
+      if (Finding finding = examine(path)) return finding;
+      stalls = path.gap() < 0.99 * least_gap ? 0 : stalls + 1;
+      least_gap = std::min(least_gap, path.gap());
+      if (least_gap < 1e-17 + 1e-9 * std::abs(path.t) || path.gap() > 1e3 * least_gap) break;
+      if (least_gap > 1e-9) scales = path.point().head(n_) + std::abs(path.t) * e_.head(n_);
+      if (zooms) path.zoom(e_);
+    }
+    return {{}, false, scales};
+  }
+
+  Finding examine(const Barrier& path) {
+    const double t = path.t, gap = path.gap(), blur = path.y.cwiseAbs().dot(frame_.tolerance);
+    // Near the optimum, y itself tells how much the tolerances could take from the depth.
+    if (t > 0.1 * gap && t > blur)
+      if (Finding finding = try_point(path, !(t > 10 * gap && t > 4 * blur))) return finding;
+    if (t < -2 * gap)
+      for (const Vector& y : {on_forced_rows(path, forced(path, 1)), path.y})
+        if (Verdict verdict = judge(job_, face_, frame_.multipliers(y)); verdict.kind == Verdict::empty)
+          return {std::move(verdict), false, {}};
+    if (!(gap < 1e-6 && t < 10 * gap + 4 * blur + 1e-13)) return {};
+
+    // A stricter bar tells entries that are merely small from those that are zero.
+    Index count = 0;
+    for (const double bar : {1.0, std::pow(gap, -0.4), std::pow(gap, -0.7)}) {
+      const Mask mask = forced(path, bar);
+      if (std::exchange(count, mask.count()) == mask.count()) continue;
+      Indices zeros;
+      for (Index j = 0; j < n_; ++j)
+        if (mask[j]) zeros.push_back(face_.live.columns[j]);
+      Live positive = face_.live;
+      positive.remove(zeros);
+      if (positive.count() == 0) continue;
+      if (Verdict verdict = purify(on_forced_rows(path, mask).cwiseProduct(frame_.factors), positive))
+        return {std::move(verdict), false, {}};
+    }
+    if (!(t > 1e4 * gap)) return {};
+    // At the optimum, with a depth that the tolerances could explain.
+    return reserve_ ? Finding{reserve_, false, {}} : try_point(path, false);
+  }
+
+  /// Near the optimum, an entry that is zero on the whole set is dwarfed by its reduced cost, and no other
+  /// is.
+  Mask forced(const Barrier& path, double bar) const {
+    return path.z.array() * e_.array().square() * static_cast<double>(e_.size()) > bar * path.point().array();
+  }
+
+  Vector on_forced_rows(const Barrier& path, const Mask& mask) const {
+    Vector y = path.y;
+    y.tail(frame_.inequalities()).array() *= mask.tail(frame_.inequalities()).cast<double>();
+    return y;
+  }
+
+  Finding try_point(const Barrier& path, bool robustly) {
+    const Vector near = path.point().head(n_) + path.t * e_.head(n_);
+    hull_.scale_by(near);
+    Vector p = hull_.project(near);
+    return {{}, hull_.proves_interior(p, robustly), std::move(p)};
+  }
+
+  /// Judges the multipliers near `guess` whose sum of h vanishes on the columns `positive`.
+  Verdict purify(Vector guess, const Live& positive) {
+    for (int attempt = 0; attempt < 4; ++attempt) {
+      Indices support{0}, ids{0};
+      for (Index i = 1; i < frame_.rows(); ++i)
+        if (guess[i] != 0 && (i < frame_.equalities || guess[i] > 0)) {
+          support.push_back(i);
+          ids.push_back(frame_.ids[i]);
+        }
+      const Frame part(job_, positive, {ids, {}});
+      Vector y = Vector::Zero(part.rows());
+      for (Index k = 1; k < part.rows(); ++k) y[k] = guess[support[k]] / part.factors[k];
+      y[0] = -y.dot(part.rhs);
+      const Dependence dependence(part, Vector::Ones(part.cols()), 1e-6, job_.effort);
+      y = dependence.pruned(dependence.refine(y), 1e-13);
+
+      // An inequality whose multiplier all but vanishes was not tight after all.
+      const double least =
+          1e-7 * guess.cwiseQuotient(frame_.factors).tail(frame_.rows() - 1).lpNorm<Eigen::Infinity>();
+      bool is_clean = true;
+      for (Index k = 1; k < part.rows(); ++k) {
+        const Index i = support[k];
+        guess[i] = y[k] * part.factors[k];
+        if (i < frame_.equalities || guess[i] > least * frame_.factors[i]) continue;
+        guess[i] = 0;
+        is_clean = false;
+      }
+      if (!is_clean) continue;
+
+      const double slack =
+          y.dot(part.rhs) / (y.cwiseAbs().dot(part.rhs.cwiseAbs()) + y.lpNorm<Eigen::Infinity>());
+      Terms multipliers = part.multipliers(y);
+      if (tolerance_of(job_, multipliers) > 0)
+        if (Verdict verdict = judge(job_, face_, multipliers)) {
+          if (slack < 4e-15) return verdict;
+          if (slack < reserve_slack_)
+            std::tie(reserve_, reserve_slack_) = std::pair(std::move(verdict), slack);
+          return {};
+        }
+      // Exact arithmetic can mend what rounding explains, and no more.
+      const double miss = part.W.row_sum(y).lpNorm<Eigen::Infinity>() / y.lpNorm<1>();
+      if (!(miss < 1e-12 && slack < 1e-14) || ++repairs_ > 3) return {};
+      for (Term& term : multipliers) term.value = shortened(term.value.get_d());
+      return judge(job_, face_,
+                   repaired(job_, positive, multipliers, dependence.basis_in(dependence.pruned(y, 1e-11))));
+    }
+    return {};
+  }
+
+  Job& job_;
+  const Face& face_;
+  const Frame frame_;
+  AffineHull hull_;
+  const Index n_;
+  Vector e_;
+  int repairs_ = 0;
+  /// The best verdict that leans on the tolerances. It may sweep in rows that a later one shows to be loose.
+  Verdict reserve_;
+  double reserve_slack_ = infinity;
+};
+
+}  // namespace polyakit::detail::exact

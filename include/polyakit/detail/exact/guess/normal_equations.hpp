@@ -1,0 +1,148 @@
+// The rows with their slacks, M = [W, slacks], and the normal equations of Newton's method on them.
+#pragma once
+
+#include <optional>
+
+#include <polyakit/detail/exact/guess/scaled_system.hpp>
+
+namespace polyakit::detail::exact {
+
+/// M x, where x holds p and then one slack for each inequality.
+inline Vector standard_product(const Frame& frame, const Vector& x) {
+  Vector product = frame.W.times(x.head(frame.cols()), frame.rows());
+  product.tail(frame.inequalities()) += x.tail(frame.inequalities());
+  return product;
+}
+
+/// M' y.
+inline Vector standard_row_sum(const Frame& frame, const Vector& y) {
+  Vector sum(frame.cols() + frame.inequalities());
+  sum.head(frame.cols()).setZero();
+  frame.W.add_rows(y, sum.head(frame.cols()));
+  sum.tail(frame.inequalities()) = y.tail(frame.inequalities());
+  return sum;
+}
+
+/// p with its slacks.
+inline Vector standard_point(const Frame& frame, const Vector& p) {
+  Vector x(frame.cols() + frame.inequalities());
+  x << p, (frame.rhs - frame.W.times(p, frame.rows())).tail(frame.inequalities());
+  return x;
+}
+
+/// Solves M diag(D, S) M' y = r. The folded rows F go into H = inv(D) + F' inv(S) F, which is diagonal if
+/// they are bounds; that leaves K inv(H) K' + S for the other rows K.
+class NormalEquations {
+ public:
+  NormalEquations(const Frame& frame, Effort& effort) : frame_(frame), effort_(effort) {
+    const PackedColumns& sparse = frame.W.sparse;
+    Indices folded(frame.rows() - frame.unfolded);
+    std::iota(folded.begin(), folded.end(), first_folded());
+    const auto is_bound = [&](Index i) { return sparse.starts[i + 1] - sparse.starts[i] <= 1; };
+    if (std::all_of(folded.begin(), folded.end(), is_bound)) {
+      gram_.emplace(frame.W, frame.unfolded, effort);
+    } else {
+      take_columns(transposed(sparse, folded, frame.cols()));
+      gram_.emplace(columns_, frame.cols(), effort);
+    }
+  }
+  NormalEquations(const NormalEquations&) = delete;
+
+  void factor(const Vector& weights) {
+    const Index kept = frame_.unfolded, loose = kept - frame_.equalities;
+    Vector slacks = weights.tail(folded_count());
+    for_each_folded(
+        [&](Index i, Index j, double value) { slacks[i] += inflation * value * value * weights[j]; });
+    inverse_slacks_ = slacks.cwiseInverse();
+    if (folded_count() > 0) inverse_weights_ = weights.head(frame_.cols()).cwiseInverse();
+    Vector added = Vector::Zero(kept);
+    added.tail(loose) = weights.segment(frame_.cols(), loose);
+    if (columns_.rows() == 0) {
+      diagonal_ = weights.head(frame_.cols());
+      for_each_folded([&](Index i, Index j, double value) {
+        diagonal_[j] /= 1 + diagonal_[j] * value * value * inverse_slacks_[i];
+      });
+      factor_into(outer_, (*gram_)(diagonal_), added);
+      return;
+    }
+    factor_into(inner_, (*gram_)(inverse_slacks_), inverse_weights_);
+    Effort::require_room(8.0 * kept * kept);
+    Symmetric G{first_indices(kept), {}, Matrix(kept, kept)};
+    for (Index i = 0; i < kept; ++i)
+      G.corner.col(i) = frame_.W.times(solve_inner(frame_.W.row_sum(Vector::Unit(kept, i))), kept);
+    factor_into(outer_, G, added);
+  }
+
+  Vector solve(const Vector& r) const {
+    effort_.spend(8 * (frame_.W.entries() + frame_.cols()) + 4 * outer_->entries());
+    if (folded_count() == 0) return outer_->solve(r);
+    const Index kept = frame_.unfolded;
+    Vector y = r, pull = Vector::Zero(frame_.cols());
+    for_each_folded(
+        [&](Index i, Index j, double value) { pull[j] += value * inverse_slacks_[i] * r[kept + i]; });
+    y.head(kept) = outer_->solve(r.head(kept) - frame_.W.times(solve_inner(pull), kept));
+    Vector sum = frame_.W.row_sum(y.head(kept));
+    const Vector move = solve_inner(pull + sum);
+    for_each_folded([&](Index i, Index j, double value) { y[kept + i] -= value * move[j]; });
+    y.tail(folded_count()).array() *= inverse_slacks_.array();
+
+    // That difference cancels where a slack is tiny. Refining until W' y = inv(D) move mends it.
+    for_each_folded([&](Index i, Index j, double value) { sum[j] += value * y[kept + i]; });
+    const Vector mend = solve_inner(move.cwiseProduct(inverse_weights_) - sum);
+    for_each_folded(
+        [&](Index i, Index j, double value) { y[kept + i] += value * inverse_slacks_[i] * mend[j]; });
+    return y;
+  }
+
+ private:
+  /// The diagonal grows by this share, lest rounding decide the directions that the matrix all but loses.
+  static constexpr double inflation = 1e-14;
+
+  Index folded_count() const { return frame_.rows() - frame_.unfolded; }
+  Index first_folded() const { return frame_.W.sparse.count() - folded_count(); }
+
+  template <class Visit>
+  void for_each_folded(Visit visit) const {
+    const PackedColumns& sparse = frame_.W.sparse;
+    for (Index i = 0, first = first_folded(), count = folded_count(); i < count; ++i)
+      for (Index k = sparse.starts[first + i]; k < sparse.starts[first + i + 1]; ++k)
+        visit(i, sparse.rows[k], sparse.values[k]);
+  }
+
+  void take_columns(const PackedColumns& columns) {
+    for (Index j = 0; j < columns.count(); ++j) {
+      const bool is_long = MixedRows::is_long(columns.starts[j + 1] - columns.starts[j], folded_count());
+      (is_long ? columns_.dense_rows : columns_.sparse_rows).push_back(j);
+    }
+    columns_.dense.setZero(static_cast<Index>(columns_.dense_rows.size()), folded_count());
+    for (Index i = 0; i < columns_.dense.rows(); ++i)
+      for (Index k = columns.starts[columns_.dense_rows[i]]; k < columns.starts[columns_.dense_rows[i] + 1];
+           ++k)
+        columns_.dense(i, columns.rows[k]) = columns.values[k];
+    for (const Index j : columns_.sparse_rows) {
+      for (Index k = columns.starts[j]; k < columns.starts[j + 1]; ++k)
+        columns_.sparse.push(columns.rows[k], columns.values[k]);
+      columns_.sparse.end_column();
+    }
+  }
+
+  void factor_into(std::optional<Cholesky>& factor, const Symmetric& G, const Vector& added) {
+    const Vector diagonal = G.diagonal() + added;
+    factor.emplace(G, added + inflation * diagonal, 0.2 * inflation * diagonal, effort_);
+  }
+
+  Vector solve_inner(const Vector& v) const {
+    if (!inner_) return diagonal_.cwiseProduct(v);
+    effort_.spend(4 * (inner_->entries() + frame_.W.entries()));
+    return inner_->solve(v);
+  }
+
+  const Frame& frame_;
+  Effort& effort_;
+  MixedRows columns_;  ///< F', unless all folded rows are bounds.
+  std::optional<Gram> gram_;
+  Vector inverse_weights_, inverse_slacks_, diagonal_;
+  std::optional<Cholesky> inner_, outer_;
+};
+
+}  // namespace polyakit::detail::exact

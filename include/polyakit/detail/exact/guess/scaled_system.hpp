@@ -1,0 +1,111 @@
+// Rows in doubles, scaled and restricted to the live columns: what floating point makes its guesses on.
+#pragma once
+
+#include <polyakit/detail/exact/face.hpp>
+#include <polyakit/detail/exact/guess/gram.hpp>
+
+namespace polyakit::detail::exact {
+
+/// W p = rhs in the first `equalities` rows, and W p <= rhs in the rest.
+struct Frame {
+  Indices ids;  ///< The number of each among the job's rows.
+  Index equalities = 0;
+  Index unfolded = 0;  ///< The rows from here on are best eliminated first in normal equations.
+  MixedRows W;
+  Vector rhs;
+  Vector factors;    ///< The powers of two by which the rows were multiplied.
+  Vector norms;      ///< Euclidean.
+  Vector largest;    ///< The largest absolute coefficient.
+  Vector tolerance;  ///< The float rule's allowance on each entry.
+  Vector rounding;   ///< The error in each entry, beyond one proportional to it.
+
+  Frame(Job& job, const Live& live, const System& system)
+      : ids(system.equalities), equalities(static_cast<Index>(ids.size())) {
+    Indices folded;
+    const Index longest = longest_to_fold(job, live, system);
+    for (const Index id : system.inequalities)
+      (static_cast<Index>(job.rows[id].values.size()) <= longest ? folded : ids).push_back(id);
+    unfolded = rows();
+    ids.insert(ids.end(), folded.begin(), folded.end());
+
+    std::vector<Extent> extents;
+    for (Index i = 0; i < rows(); ++i) {
+      extents.emplace_back(job.rows[ids[i]], live);
+      const bool is_long = i < unfolded && MixedRows::is_long(extents[i].nonzeros, live.count());
+      (is_long ? W.dense_rows : W.sparse_rows).push_back(i);
+      job.effort.spend(4.0 * job.rows[ids[i]].values.size());
+    }
+    W.dense.resize(static_cast<Index>(W.dense_rows.size()), live.count());
+    for (Vector* vector : {&rhs, &factors, &norms, &largest, &tolerance, &rounding}) vector->resize(rows());
+    for (Index k = 0; k < W.dense.rows(); ++k) fill_long(job, live, k, extents[W.dense_rows[k]]);
+    for (const Index i : W.sparse_rows) fill_short(job, live, i, extents[i]);
+  }
+
+  Index rows() const { return static_cast<Index>(ids.size()); }
+  Index cols() const { return W.cols(); }
+  Index inequalities() const { return rows() - equalities; }
+
+  /// Multipliers of the job's rows, from those of the frame's.
+  Terms multipliers(const Vector& y) const {
+    Terms terms;
+    for (Index i = 0; i < y.size(); ++i)
+      if (const double value = y[i] * factors[i]; value != 0 && std::isfinite(value))
+        terms.push_back({ids[i], value});
+    return terms;
+  }
+
+ private:
+  /// Bounds are always folded. Longer inequalities are when they meet in so many columns that
+  /// the products of the rows would cost far more than those of the columns.
+  static Index longest_to_fold(const Job& job, const Live& live, const System& system) {
+    const auto longest = static_cast<Index>(system.inequalities.size() / 2);
+    if (longest < 200) return 1;
+    Vector counts = Vector::Zero(live.count());
+    double by_columns = 1.0 * system.equalities.size() * live.count();
+    for (const Index id : system.inequalities) {
+      const auto length = static_cast<Index>(job.rows[id].values.size());
+      by_columns += length <= longest ? length * length : live.count();
+      if (length <= longest) live.for_each(job.rows[id], [&](Index j, double) { ++counts[j]; });
+    }
+    return counts.squaredNorm() > 3 * by_columns ? longest : 1;
+  }
+
+  /// Sets what describes row i once `shift` times sum(p) = 1 is taken from it, and returns its factor.
+  double describe(Job& job, Index i, const Extent& extent, double shift) {
+    const Row& row = job.rows[ids[i]];
+    const double spread = std::max(extent.greatest - shift, shift - extent.least),
+                 scale = std::max(spread, std::abs(row.rhs - shift));
+    factors[i] = scale > 1e-250 ? std::ldexp(1.0, -std::ilogb(scale)) : 1;
+    largest[i] = spread * factors[i];
+    rhs[i] = (row.rhs - shift) * factors[i];
+    tolerance[i] = row.tolerance * factors[i];
+    rounding[i] =
+        (row.rationals.empty() ? 0 : 4 * unit_roundoff * std::abs(shift) * factors[i]) + 1e-305 * factors[i];
+    job.effort.spend(4.0 * row.values.size());
+    return factors[i];
+  }
+
+  void fill_long(Job& job, const Live& live, Index k, const Extent& extent) {
+    const Index i = W.dense_rows[k];
+    const Row& row = job.rows[ids[i]];
+    const double shift = ids[i] != 0 && 2 * extent.nonzeros > live.count() ? row.rhs : 0;
+    const double factor = describe(job, i, extent, shift);
+    double* const entries = &W.dense(k, 0);
+    if (extent.nonzeros < live.count()) W.dense.row(k).setConstant(-shift * factor);
+    live.for_each(row, [&](Index j, double value) { entries[j] = (value - shift) * factor; });
+    norms[i] = W.dense.row(k).norm();
+  }
+
+  void fill_short(Job& job, const Live& live, Index i, const Extent& extent) {
+    const double factor = describe(job, i, extent, 0);
+    double squares = 0;
+    live.for_each(job.rows[ids[i]], [&](Index j, double value) {
+      W.sparse.push(j, value * factor);
+      squares += W.sparse.values.back() * W.sparse.values.back();
+    });
+    W.sparse.starts.push_back(W.sparse.entries());
+    norms[i] = std::sqrt(squares);
+  }
+};
+
+}  // namespace polyakit::detail::exact

@@ -1,0 +1,197 @@
+// The revised simplex method in exact arithmetic: slow, but never in doubt.
+#pragma once
+
+#include <polyakit/detail/exact/prove/certificate.hpp>
+#include <polyakit/detail/exact/prove/elimination.hpp>
+
+namespace polyakit::detail::exact {
+
+/// Linear programs over a system. Its variables are the live p, a slack for each row, the shortfall
+/// 1 - t of the depth, and an artificial variable for each row, numbered in that order.
+class Simplex {
+ public:
+  Simplex(Job& job, const Live& live, const System& system)
+      : job_(job),
+        live_(live),
+        ids_(joined(system)),
+        columns_(job, ids_),
+        n_(live.count()),
+        m_(static_cast<Index>(ids_.size())),
+        equalities_(static_cast<Index>(system.equalities.size())) {
+    for (const Index id : ids_) rhs_.push_back(job.rows[id].exact_rhs());
+  }
+
+  /// The greatest t for which some p has every entry at least t / n and every slack at least t.
+  /// If `tightened`, float inequalities lose their tolerances first.
+  Rational deepest(bool tightened) {
+    for (Index i = 0; i < m_; ++i) {
+      Rational g = i >= equalities_ ? n_ : 0;
+      for (const Rational& value : RowSum<Rational>(job_, live_, {{ids_[i], 1}}).values) g += value;
+      g /= n_;
+      rhs_[i] -= g + (tightened && i >= equalities_ ? job_.rows[ids_[i]].tolerance : 0);
+      if (g != 0) shortfall_column_.push_back({i, -g});
+    }
+    find_vertex();
+    minimise([&](Index j) { return Rational(j == shortfall()); });
+    return depth_ = 1 - objective_;
+  }
+
+  /// The least value of `cost p`, with a cost for each live variable. The system must have a solution.
+  Rational lowest(const std::vector<Rational>& cost) {
+    if (basis_.empty()) find_vertex();
+    minimise([&](Index j) { return j < n_ ? cost[j] : Rational(); });
+    return objective_;
+  }
+
+  /// The optimal p, over the live columns.
+  std::vector<Rational> point() const {
+    std::vector<Rational> p(n_, depth_ / n_);
+    for (Index i = 0; i < m_; ++i)
+      if (basis_[i] < n_) p[basis_[i]] += rhs_[i];
+    return p;
+  }
+
+  /// The optimal multipliers of the job's rows.
+  Terms multipliers() const {
+    Terms y = y_;
+    for (Term& term : y) term.index = ids_[term.index];
+    return y;
+  }
+
+ private:
+  using Cost = std::function<Rational(Index)>;
+
+  static Indices joined(const System& system) {
+    Indices ids = system.equalities;
+    ids.insert(ids.end(), system.inequalities.begin(), system.inequalities.end());
+    return ids;
+  }
+
+  Index shortfall() const { return n_ + m_; }
+  bool is_artificial(Index j) const { return j > shortfall(); }
+
+  Terms column(Index j) const {
+    if (j < n_) return columns_[live_.columns[j]];
+    if (j == shortfall()) return shortfall_column_;
+    return j - n_ < equalities_ ? Terms{} : Terms{{j - n_, 1}};
+  }
+
+  Rational dot(const Terms& a, const Terms& b) const {
+    if (a.size() > b.size()) return dot(b, a);
+    Rational sum;
+    for (const Term& term : a)
+      if (const Rational* other = find_term(b, term.index)) {
+        sum += term.value * *other;
+        job_.effort.spend_exactly(cost_of(sum));
+      }
+    job_.effort.spend_exactly(20.0 * a.size() + 20);
+    return sum;
+  }
+
+  void find_vertex() {
+    for (Index i = 0; i < m_; ++i) {
+      const int sign = rhs_[i] < 0 ? -1 : 1;
+      basis_.push_back(i >= equalities_ && sign > 0 ? n_ + i : shortfall() + 1 + i);
+      inverse_.push_back({{i, sign}});
+      rhs_[i] *= sign;
+    }
+    minimise([&](Index j) { return Rational(is_artificial(j)); });
+    if (objective_ != 0) throw std::logic_error("polyakit: the simplex method found no starting point");
+    holds_artificials_ = true;
+  }
+
+  void minimise(const Cost& cost) {
+    y_.clear();
+    objective_ = 0;
+    for (Index i = 0; i < m_; ++i) {
+      y_ = add_scaled(std::move(y_), -cost(basis_[i]), inverse_[i], job_.effort);
+      objective_ += cost(basis_[i]) * rhs_[i];
+    }
+    Vector rough_cost(shortfall() + 1);
+    for (Index j = 0; j <= shortfall(); ++j) rough_cost[j] = cost(j).get_d();
+    // Bland's rule, which cannot cycle, takes over while the objective stalls.
+    for (int stalls = 0;;) {
+      const Index j = entering(cost, rough_cost, stalls > 50 + 20 * m_);
+      if (j < 0) return;
+      const Terms entries = column(j);
+      const Rational reduced_cost = cost(j) + dot(y_, entries);
+      const Index i = pivot(j, entries);
+      y_ = add_scaled(std::move(y_), -reduced_cost, inverse_[i], job_.effort);
+      objective_ += reduced_cost * rhs_[i];
+      stalls = rhs_[i] == 0 ? stalls + 1 : 0;
+    }
+  }
+
+  /// A variable with a negative reduced cost, or -1. Doubles rule out most of them.
+  Index entering(const Cost& cost, const Vector& rough_cost, bool first) const {
+    Vector prices = rough_cost, errors = rough_cost.cwiseAbs();
+    for (const Term& term : y_) {
+      const Row& row = job_.rows[ids_[term.index]];
+      const double y = truncated(term.value);
+      const auto add = [&](Index j, double value) {
+        prices[j] += y * value;
+        errors[j] += std::abs(y) * (std::abs(value) + 1e-290) + 1e-290;
+      };
+      live_.for_each(row, add);
+      if (term.index >= equalities_) add(n_ + term.index, 1);
+      job_.effort.spend_exactly(3.0 * row.values.size());
+    }
+    job_.effort.spend_exactly(5.0 * prices.size());
+    errors *= 4 * (m_ + 4) * unit_roundoff;
+    const auto improves = [&](Index j) { return cost(j) + dot(y_, column(j)) < 0; };
+    if (!first) {
+      if (improves(shortfall())) return shortfall();
+      const Index best = std::min_element(prices.data(), prices.data() + shortfall()) - prices.data();
+      if (prices[best] < -errors[best]) return best;
+    }
+    for (Index j = 0; j <= shortfall(); ++j)
+      if ((j == shortfall() || !(prices[j] >= errors[j]) || std::isinf(errors[j])) && improves(j)) return j;
+    return -1;
+  }
+
+  /// Brings variable j into the basis, and returns its row.
+  Index pivot(Index j, const Terms& entries) {
+    std::vector<Rational> rates;
+    Index leaving = -1;
+    Rational step;
+    for (Index i = 0; i < m_; ++i) {
+      rates.push_back(dot(inverse_[i], entries));
+      const bool is_held = holds_artificials_ && is_artificial(basis_[i]);
+      if (is_held ? rates[i] == 0 : rates[i] <= 0) continue;
+      const Rational ratio = rhs_[i] / rates[i];
+      // Among ties an artificial variable leaves, since it never comes back.
+      const auto rank = [&](Index row) { return is_artificial(basis_[row]) ? -1 : basis_[row]; };
+      if (leaving >= 0 && (ratio > step || (ratio == step && rank(i) >= rank(leaving)))) continue;
+      leaving = i;
+      step = ratio;
+    }
+    if (leaving < 0) throw std::logic_error("polyakit: the simplex method found no bound");
+    inverse_[leaving] = add_scaled({}, 1 / rates[leaving], inverse_[leaving], job_.effort);
+    double bytes = 0;
+    for (Index i = 0; i < m_; ++i) {
+      if (i != leaving && rates[i] != 0) {
+        inverse_[i] = add_scaled(std::move(inverse_[i]), -rates[i], inverse_[leaving], job_.effort);
+        rhs_[i] -= step * rates[i];
+      }
+      Effort::require_room(bytes += bytes_of(inverse_[i]));
+    }
+    rhs_[leaving] = step;
+    basis_[leaving] = j;
+    return leaving;
+  }
+
+  Job& job_;
+  const Live& live_;
+  const Indices ids_;
+  const ExactColumns columns_;
+  const Index n_, m_, equalities_;
+  Terms shortfall_column_;
+  Indices basis_;
+  std::vector<Terms> inverse_;  ///< The rows of the basis's inverse.
+  std::vector<Rational> rhs_;   ///< The values of the basic variables.
+  Terms y_;                     ///< The reduced costs are cost + y' column.
+  Rational objective_, depth_;
+  bool holds_artificials_ = false;  ///< At zero, once a vertex is found.
+};
+
+}  // namespace polyakit::detail::exact

@@ -1,0 +1,120 @@
+// Questions about a set that has been settled.
+#pragma once
+
+#include <polyakit/detail/exact/facial_reduction.hpp>
+
+namespace polyakit::detail::exact {
+
+/// The least `cost p` by the barrier method, if its two bounds come to agree. No cost exceeds 1 in size.
+inline std::optional<double> lowest_in_doubles(const Frame& frame, const Vector& cost, const Vector& interior,
+                                               Effort& effort) {
+  const Index n = frame.cols();
+  const Vector start = standard_point(frame, interior);
+  if (!(start.minCoeff() > 0)) return std::nullopt;
+  Vector padded = Vector::Zero(start.size());
+  padded.head(n) = cost;
+  double below = -infinity, above = infinity;
+  for (const bool zooms : {true, false}) {
+    Barrier path(frame, {}, padded, start, 0, effort);
+    for (int iteration = 0; iteration < 150 && above - below > 1e-13 && path.gap() > 1e-15 && path.step();
+         ++iteration) {
+      if (path.gap() < 1e-7) {
+        // Any y bounds the cost from below; the point's own cost, allowing for its drift, from above.
+        Vector y = path.y;
+        y.tail(frame.inequalities()) = y.tail(frame.inequalities()).cwiseMax(0);
+        const Vector x = path.point(), drift = standard_product(frame, x) - frame.rhs;
+        below = std::max(below, (frame.W.row_sum(y) + cost).minCoeff() - y.dot(frame.rhs));
+        above = std::min(above, padded.dot(x) + y.cwiseAbs().dot(drift.cwiseAbs()));
+      }
+      if (zooms) path.zoom(Vector::Ones(start.size()));
+    }
+    if (above - below < 1e-10) break;
+  }
+  return std::abs(above - below) < 1e-7 ? std::optional(below) : std::nullopt;
+}
+
+/// The least and greatest `c p`: exact before rounding if the rows are few, and otherwise good to
+/// at least seven digits of the spread of c, and usually twelve.
+inline std::pair<double, double> range_of(Job& job, const Live& live, const System& system,
+                                          const Vector& interior, const Row& c) {
+  const auto unscaled = [&](const Rational& value) { return nearest(times_power_of_two(value, c.exponent)); };
+  const Extent extent(c, live);
+  const double middle = (extent.least + extent.greatest) / 2, radius = extent.greatest - middle;
+  const std::size_t rows = system.equalities.size() + system.inequalities.size();
+  if (radius > 0 && (rows > 16 || (rows > 1 && live.count() > 20'000))) {
+    Vector cost = Vector::Constant(live.count(), -middle / radius);
+    live.for_each(c, [&](Index j, double value) { cost[j] = (value - middle) / radius; });
+    const Frame frame(job, live, system);
+    if (const auto low = lowest_in_doubles(frame, cost, interior, job.effort))
+      if (const auto high = lowest_in_doubles(frame, -cost, interior, job.effort)) {
+        const auto value = [&](double x) {
+          return unscaled(std::clamp(middle + radius * x, extent.least, extent.greatest));
+        };
+        return std::minmax({value(*low), value(-*high)});
+      }
+  }
+  std::vector<Rational> cost(live.count());
+  live.for_each(c, [&](Index j, double value) { cost[j] = c.exact(live.columns[j], value); });
+  Simplex simplex(job, live, system);
+  const double low = unscaled(simplex.lowest(cost));
+  for (Rational& value : cost) value = -value;
+  return {low, unscaled(-simplex.lowest(cost))};
+}
+
+/// rhs - a p, for a p over the live columns.
+inline Rational exact_slack(Job& job, const Row& row, const Live& live, const std::vector<Rational>& p) {
+  Rational slack = row.exact_rhs();
+  live.for_each(row, [&](Index j, double value) {
+    slack -= row.exact(live.columns[j], value) * p[j];
+    job.effort.spend(cost_of(slack));
+  });
+  return slack;
+}
+
+/// `point` with a few of its largest entries changed so that the exact equalities hold exactly.
+inline std::vector<Rational> exact_solution_near(Job& job, const Live& live, const System& system,
+                                                 const Vector& point) {
+  Indices ids, order = live.columns;
+  std::copy_if(system.equalities.begin(), system.equalities.end(), std::back_inserter(ids),
+               [&](Index id) { return job.rows[id].tolerance == 0; });
+  sort_by_length(job, ids);
+  std::sort(order.begin(), order.end(), [&](Index a, Index b) {
+    return std::pair(-point[live.place[a]], a) < std::pair(-point[live.place[b]], b);
+  });
+  const auto count = static_cast<Index>(ids.size());
+  const ExactColumns columns(job, ids);
+  const Indices basic = basic_columns(job, columns, order);
+  std::vector<Terms> equations(count);
+  for (Index k = 0; k < count; ++k)
+    for (const Term& term : columns[basic.at(k)]) equations[term.index].push_back({k, term.value});
+  Echelon echelon(count, job.effort);
+  std::vector<Rational> p(point.begin(), point.end()), changes(count);
+  for (Index i = 0; i < count; ++i) {
+    if (Rational slack = exact_slack(job, job.rows[ids[i]], live, p); slack != 0)
+      equations[i].push_back({count, -slack});
+    echelon.add(std::move(equations[i]));
+  }
+  echelon.solve(changes);
+  for (Index k = 0; k < count; ++k) p[live.place[basic[k]]] += changes[k];
+  return p;
+}
+
+/// An interior point in rationals, near `point` if doubles resolve the set.
+inline std::vector<Rational> exact_interior_of(Job& job, const Live& live, const System& system,
+                                               const Vector& point) {
+  std::vector<Rational> p = exact_solution_near(job, live, system, point);
+  const auto slack = [&](Index id) { return exact_slack(job, job.rows[id], live, p); };
+  const auto holds = [&](Index id) {
+    return job.rows[id].tolerance == 0 || abs(slack(id)) <= job.rows[id].tolerance;
+  };
+  if (std::all_of(p.begin(), p.end(), [](const Rational& value) { return value > 0; }) &&
+      std::all_of(system.equalities.begin(), system.equalities.end(), holds) &&
+      std::all_of(system.inequalities.begin(), system.inequalities.end(),
+                  [&](Index id) { return slack(id) > 0; }))
+    return p;
+  Simplex simplex(job, live, system);
+  simplex.deepest(false);
+  return simplex.point();
+}
+
+}  // namespace polyakit::detail::exact

@@ -1,0 +1,47 @@
+// Recombines exactly the rows that doubles cannot tell apart near a given point.
+#pragma once
+
+#include <polyakit/detail/compensated_sum.hpp>
+#include <polyakit/detail/exact/equalities.hpp>
+
+namespace polyakit::detail::exact {
+
+/// The slack of a row at p, over the sizes of the terms that make it up.
+inline double relative_slack(const Row& row, const Live& live, const Vector& p) {
+  const double shift = Extent(row, live).is_offset(row.rhs) ? row.rhs : 0;
+  CompensatedSum slack(row.rhs - shift);
+  double size = std::abs(row.rhs - shift);
+  live.for_each(row, [&](Index j, double value) {
+    slack.add((shift - value) * p[j]);
+    size += std::abs(value - shift) * p[j];
+  });
+  return size > 0 ? slack.value() / size : 0;
+}
+
+/// Recombines the equalities that are nearly parallel once the columns are scaled by `point`, and takes
+/// the equalities out of inequalities that are little else. Returns whether that changed any row.
+inline bool recondition(Job& job, const Live& live, System& system, const Vector& point) {
+  const System before = system;
+  const Basis basis(job, live, system.equalities, point, 12);
+  if (basis.is_independent && basis.contradiction.empty() && basis.rows.size() == system.equalities.size())
+    system.equalities = basis.rows;
+
+  const Frame frame(job, live, {system.equalities, {}});
+  const Dependence dependence(frame, point, 1e-7, job.effort);
+  int projections_left = 200;
+  for (Index& id : system.inequalities)
+    for (int pass = 0; pass < 64 && projections_left > 0; ++pass) {
+      if (std::abs(relative_slack(job.rows[id], live, point)) > 1e-6) break;
+      --projections_left;
+      const Frame alone(job, live, {{id}, {}});
+      const Vector row = alone.W.row_sum(Vector::Ones(1)), part = dependence.project(row);
+      if (!(dependence.length_of(row - frame.W.row_sum(part)) < least_angle * dependence.length_of(row)))
+        break;
+      Terms multipliers = snapped(frame.multipliers(dependence.pruned(-part / alone.factors[0], 1e-14)));
+      multipliers.push_back({id, 1});
+      id = derive_row(job, live, multipliers);
+    }
+  return system.equalities != before.equalities || system.inequalities != before.inequalities;
+}
+
+}  // namespace polyakit::detail::exact

@@ -1,0 +1,111 @@
+// The bodies of exact/reduce.hpp.
+#pragma once
+
+#include <polyakit/detail/exact/conflict.hpp>
+#include <polyakit/detail/exact/queries.hpp>
+#include <polyakit/detail/exact/rounding.hpp>
+#include <polyakit/exact/reduce.hpp>
+
+namespace polyakit {
+
+struct Reduction::State {
+  detail::exact::Rows rows;
+  std::vector<Source> sources;
+  detail::exact::Live live{};
+  detail::exact::System system{};
+  Vector interior{};  ///< Over the live columns.
+};
+
+POLYAKIT_INLINE Reduction::Reduction(Constraints constraints, const Interrupt& interrupt)
+    : state_(std::make_shared<State>(State{std::move(constraints.rows_), std::move(constraints.sources_)})) {
+  using namespace detail::exact;
+  const std::vector<Source>& sources = state_->sources;
+  Face start{Live(constraints.size()), {}};
+  start.live.remove(constraints.zeros_);
+  if (start.live.count() == 0) throw InfeasibleError(describe({}, 0), {{}, start.live.zeros(), {}});
+  for (const Source& source : sources)
+    start.roles.push_back(source.kind == Source::eq ? Role::equality : Role::inequality);
+
+  Job job(state_->rows, interrupt);
+  Descent descent = settle(job, start);
+  if (descent.outcome == Descent::empty) throw explain(job, start, sources, std::move(descent.y));
+  polish(job, descent);
+
+  hand_over(job, descent, sources, polytope);
+  for (const Index id : descent.face.rows_in(Role::equality))
+    if (sources[id].kind == Source::ub) implied_rows.push_back(sources[id].index);
+  zero_variables = descent.face.live.zeros();
+  state_->live = std::move(descent.face.live);
+  state_->system = std::move(descent.system);
+  state_->interior = std::move(descent.point);
+
+  // A float row that others imply holds only to the sum of their tolerances.
+  const Vector p = interior_point();
+  for (const Index id : descent.face.rows_in(Role::equality))
+    if (Row& row = job.rows[id]; row.tolerance > 0) row.tolerance += std::abs(row.excess(p));
+}
+
+POLYAKIT_INLINE Index Reduction::size() const { return static_cast<Index>(state_->live.place.size()); }
+
+POLYAKIT_INLINE Index Reduction::dimension() const {
+  return state_->live.count() - static_cast<Index>(state_->system.equalities.size());
+}
+
+POLYAKIT_INLINE Vector Reduction::interior_point() const {
+  Vector p = Vector::Zero(size());
+  p(state_->live.columns) = state_->interior;
+  return p;
+}
+
+POLYAKIT_INLINE std::vector<Rational> Reduction::exact_interior_point(const Interrupt& interrupt) const {
+  auto& [rows, sources, live, system, interior] = *state_;
+  detail::exact::Job job(rows, interrupt);
+  std::vector<Rational> p(size()), of_live = exact_interior_of(job, live, system, interior);
+  for (Index k = 0; k < live.count(); ++k) p[live.columns[k]] = std::move(of_live[k]);
+  return p;
+}
+
+POLYAKIT_INLINE bool Reduction::contains(const VectorView& p, double tolerance) const {
+  require_size("p", p.size());
+  if (!(p.array() >= -tolerance).all()) return false;
+  for (const Index j : zero_variables)
+    if (p[j] > tolerance) return false;
+  for (std::size_t id = 0; id < state_->sources.size(); ++id) {
+    const detail::exact::Row& row = state_->rows[id];
+    const double excess = state_->sources[id].kind == Source::eq ? std::abs(row.excess(p)) : row.excess(p);
+    if (!(excess <= 0 || excess <= tolerance * row.scale() + row.tolerance)) return false;
+  }
+  return true;
+}
+
+POLYAKIT_INLINE bool Reduction::contains(const std::vector<Rational>& p, const Interrupt& interrupt) const {
+  require_size("p", static_cast<Index>(p.size()));
+  for (Index j = 0; j < size(); ++j)
+    if (state_->live.place[j] < 0 ? p[j] != 0 : p[j] < 0) return false;
+  detail::exact::Job job(state_->rows, interrupt);
+  const detail::exact::Live all(size());
+  for (std::size_t id = 0; id < state_->sources.size(); ++id) {
+    const Rational slack = exact_slack(job, job.rows[id], all, p);
+    const double tolerance = job.rows[id].tolerance;
+    if (slack < -tolerance || (state_->sources[id].kind == Source::eq && slack > tolerance)) return false;
+  }
+  return true;
+}
+
+POLYAKIT_INLINE std::pair<double, double> Reduction::range(const VectorView& c,
+                                                           const Interrupt& interrupt) const {
+  require_size("c", c.size());
+  detail::require(c.allFinite(), "c must be finite");
+  detail::exact::Row row;
+  row.values.assign(c.begin(), c.end());
+  row.normalise();
+  detail::exact::Job job(state_->rows, interrupt);
+  return range_of(job, state_->live, state_->system, state_->interior, row);
+}
+
+POLYAKIT_INLINE void Reduction::require_size(const char* name, Index entries) const {
+  detail::require(entries == size(), name, " has ", entries, " entries, but there are ", size(),
+                  " variables");
+}
+
+}  // namespace polyakit

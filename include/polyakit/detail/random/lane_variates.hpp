@@ -1,0 +1,76 @@
+// Random variates, one for each lane of a vector register.
+#pragma once
+
+#include <polyakit/detail/random/variates.hpp>
+#include <polyakit/detail/simd.hpp>
+#include <polyakit/random/engine.hpp>
+
+namespace polyakit::detail {
+
+/// Lane k has the stream (seed, k) to itself, however many lanes the processor has.
+class LaneEngine {
+ public:
+  explicit LaneEngine(std::uint64_t seed) {
+    for (int lane = 0; lane < lane_count; ++lane) {
+      const Engine engine(seed, lane);
+      for (int word = 0; word < 4; ++word) state_[word][lane] = engine.state()[word];
+    }
+  }
+
+  /// On (0, 1), both ends left out.
+  Lanes uniform() {
+    const LaneWords word = xoshiro_step(state_[0], state_[1], state_[2], state_[3]);
+    return reinterpret_cast<Lanes>((word >> 12) | 0x3ff0000000000000) - (1 - 0x1p-53);
+  }
+
+  Lanes exponential() { return -log(uniform()); }
+
+  /// Box and Muller's, with the sine from its series, which is exact to rounding on this range.
+  Lanes normal() {
+    const Lanes angle = (uniform() - 0.5) * 3.141592653589793, square = angle * angle;
+    Lanes series = broadcast(1);
+#pragma GCC unroll 10
+    for (int k = 20; k >= 2; k -= 2) series = 1 - series * (square * (1.0 / (k * (k + 1))));
+    return sqrt(2 * exponential()) * angle * series;
+  }
+
+  /// One try at Gamma(shape), shape > 1 (Marsaglia and Tsang, 2000). Under 5% fail, and give -1.
+  Lanes try_gamma(double shape) {
+    const double mode = shape - 1.0 / 3;
+    const Lanes z = normal(), root = 1 + z * (1 / std::sqrt(9 * mode)), cube = root * root * root;
+    const LaneMask accepted = exponential() + z * z / 2 + mode * (1 - cube + log(cube)) > 0;
+    return (accepted & (root > 0)) ? mode * cube : broadcast(-1);
+  }
+
+ private:
+  LaneWords state_[4];
+};
+
+/// Fills `out` with Gamma(shape[i]) variates. With `any_scale` each lane may be multiplied by a common
+/// factor, which keeps its largest entry from underflow at tiny shapes.
+[[gnu::flatten]] inline void fill_gammas(LaneEngine& shared_engine, const double* shape, Index count,
+                                         bool any_scale, Lanes* out) {
+  LaneEngine engine = shared_engine;  // A local copy stays in registers.
+  // Below shape 1, Gamma(a) is Gamma(a + 1) U^(1/a).
+  Lanes largest = broadcast(-infinity);
+  for (Index i = 0; i < count; ++i) {
+    out[i] = shape[i] < 1 ? engine.exponential() * (-1 / shape[i]) : Lanes{};
+    largest = max(largest, out[i]);
+  }
+  if (!any_scale) largest = Lanes{};
+  for (Index i = 0; i < count; ++i) {
+    if (shape[i] == 1)
+      out[i] = engine.exponential();
+    else if (shape[i] > 1)
+      out[i] = engine.try_gamma(shape[i]);
+    else
+      out[i] = exp(out[i] - largest) * engine.try_gamma(shape[i] + 1);
+  }
+  // Failed tries are mended afterwards, so that the loop above has no branch that depends on chance.
+  for (Index i = 0; i < count; ++i)
+    while (shape[i] != 1 && any(out[i] < 0))
+      out[i] = out[i] < 0 ? -out[i] * engine.try_gamma(shape[i] + (shape[i] < 1)) : out[i];
+  shared_engine = engine;
+}
+
+}  // namespace polyakit::detail

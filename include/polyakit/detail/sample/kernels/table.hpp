@@ -1,0 +1,67 @@
+// The table of kernels. No other file lists them.
+#pragma once
+
+#include <string_view>
+
+#include <polyakit/detail/sample/kernels/billiard.hpp>
+#include <polyakit/detail/sample/kernels/hit_and_run.hpp>
+#include <polyakit/detail/sample/kernels/isotropic.hpp>
+#include <polyakit/detail/sample/kernels/jump.hpp>
+#include <polyakit/detail/sample/kernels/pivot.hpp>
+#include <polyakit/detail/sample/kernels/point.hpp>
+#include <polyakit/detail/sample/kernels/size_biased.hpp>
+#include <polyakit/detail/sample/kernels/tilt.hpp>
+#include <polyakit/sample/options.hpp>
+
+namespace polyakit::detail::sampling {
+
+enum class Standing {
+  ordinary,
+  last_resort,  ///< It is right where the others are not, so its reasons explain a refusal.
+  on_request    ///< The automatic method never tries it.
+};
+
+struct KernelType {
+  std::string_view name;  ///< Saved runs hold it.
+  Method method;
+  Standing standing;
+  std::string (*obstacle)(const Target&);
+  std::string (*doubt)(const Target&);
+  std::vector<Candidate> (*candidates)(const Target&);
+  std::unique_ptr<Kernel> (*make)(Workshop&, const Tuning&);
+};
+
+template <class Class>
+constexpr KernelType kernel_type(std::string_view name, Method method,
+                                 Standing standing = Standing::ordinary) {
+  return {name, method, standing, Class::obstacle, Class::doubt, Class::candidates, Class::make};
+}
+
+/// Users store the place of a kernel in this table as its `KernelKind`, so a new one goes last.
+inline constexpr KernelType kernel_types[] = {
+    kernel_type<Stay>("point", Method::hit_and_run),
+    kernel_type<Tilt>("tilt", Method::tilt),
+    kernel_type<HitAndRun<Circuits>>("circuits", Method::hit_and_run),
+    kernel_type<HitAndRun<TableauColumns>>("tableau", Method::hit_and_run),
+    kernel_type<Pivot>("pivot", Method::hit_and_run, Standing::last_resort),
+    kernel_type<Billiard>("billiard", Method::billiard),
+    kernel_type<Isotropic>("isotropic", Method::isotropic, Standing::on_request),
+    kernel_type<Jump>("jump", Method::hit_and_run),
+    kernel_type<SizeBiased>("size_biased", Method::hit_and_run),
+};
+
+inline const KernelType& type_of(KernelKind kind) {
+  require(std::size_t(kind) < std::size(kernel_types), "there is no kernel number ", int(kind));
+  return kernel_types[std::size_t(kind)];
+}
+
+inline KernelKind kind_of(const KernelType& type) { return KernelKind(&type - kernel_types); }
+
+/// Null if the tuning does not suit the problem.
+inline std::unique_ptr<Kernel> make_kernel(Workshop& workshop, const Tuning& tuning) {
+  if (workshop.target.is_point()) return Stay::make(workshop, tuning);
+  const KernelType& type = type_of(tuning.kernel);
+  return type.obstacle(workshop.target).empty() ? type.make(workshop, tuning) : nullptr;
+}
+
+}  // namespace polyakit::detail::sampling

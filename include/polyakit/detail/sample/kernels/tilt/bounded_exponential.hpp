@@ -1,0 +1,34 @@
+// The density exp(-rate y) on (0, 1), for a rate of either sign.
+#pragma once
+
+#include <polyakit/detail/simd.hpp>
+
+namespace polyakit::detail::sampling {
+
+class BoundedExponential {
+ public:
+  explicit BoundedExponential(Lanes rate)
+      : is_mirrored_(rate < 0),
+        rate_(max(abs(rate), broadcast(1e-100))),
+        inverse_(1 / rate_),
+        fall_(expm1(-rate_)) {}
+
+  Lanes quantile(Lanes u) const { return mirror(-log1p(mirror(u) * fall_) * inverse_); }
+  Lanes probability(Lanes y) const { return mirror(expm1(-rate_ * mirror(y)) / fall_); }
+
+  /// How fast y, the quantile of u, falls as the rate rises.
+  Lanes response(Lanes y, Lanes u) const {
+    y = mirror(y), u = mirror(u);
+    const Lanes tail = u * (1 + fall_) / max(1 + u * fall_, broadcast(1e-300));
+    return rate_ < 1e-7 ? u * (1 - u) / 2 : (y - tail) * inverse_;
+  }
+  Lanes response_at(Lanes y) const { return response(y, probability(y)); }
+
+ private:
+  Lanes mirror(Lanes value) const { return is_mirrored_ ? 1 - value : value; }
+
+  LaneMask is_mirrored_;
+  Lanes rate_, inverse_, fall_;
+};
+
+}  // namespace polyakit::detail::sampling

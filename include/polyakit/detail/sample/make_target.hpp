@@ -1,0 +1,90 @@
+// Checks a problem, and finds what could make a kernel wrong on it.
+#pragma once
+
+#include <polyakit/detail/sample/problem/form_builder.hpp>
+#include <polyakit/detail/sample/problem/target.hpp>
+#include <polyakit/detail/sample/weak_faces.hpp>
+
+namespace polyakit::detail::sampling {
+
+/// A polytope from `reduce` always passes, but users may fill one by hand.
+inline void check_shapes(const Polytope& region) {
+  const Index live = Index(region.live.size());
+  require(region.A_eq.rows() > 0, "the polytope's A_eq is empty, but its first row must be sum(p) = 1");
+  require(region.A_eq.cols() == live && region.interior.size() == live &&
+              (region.A_ub.rows() == 0 || region.A_ub.cols() == live),
+          "the polytope's rows and interior point must have an entry for each live variable");
+  require(region.b_eq.size() == region.A_eq.rows() && region.b_ub.size() == region.A_ub.rows(),
+          "the polytope must have a right-hand side for each row");
+  require(region.dimension() >= 0, "the polytope has more equalities than live variables");
+  for (Index i : region.live) require(i >= 0 && i < region.size, "the polytope has no variable ", i);
+}
+
+inline Indices find_levers(const StandardForm& form, const Vector& leverage) {
+  Indices levers;
+  for (Index i = 0; i < form.weights(); ++i)
+    if (form.alpha[i] <= greatest_lever_alpha && leverage[i] > least_lever_leverage) levers.push_back(i);
+  std::stable_sort(levers.begin(), levers.end(), [&](Index a, Index b) { return leverage[a] > leverage[b]; });
+  return levers;
+}
+
+inline bool may_have_modes(const StandardForm& form, const Vector& leverage, const Indices& levers) {
+  const auto alpha = form.alpha.array();
+  if ((alpha < least_ordinary_alpha && leverage.array() > least_squared_shift * alpha).any()) return true;
+  const bool jumps_are_quick = form.codimension() <= most_rows_to_jump &&
+                               (alpha < greatest_pole_alpha).select(alpha, 0).sum() <= most_pole_alphas;
+  const auto is_pole = [&](Index i) { return form.alpha[i] < greatest_pole_alpha; };
+  return jumps_are_quick && std::any_of(levers.begin(), levers.end(), is_pole);
+}
+
+[[noreturn]] inline void refuse_infinite_mass(const StandardForm& form, WeakFace face) {
+  constexpr Index most_names = 12;
+  std::sort(face.vanishing.begin(), face.vanishing.end());
+  std::string names;
+  double sum = 0;
+  Index count = 0;
+  for (Index i : face.vanishing) {
+    if (i >= form.weights()) break;
+    sum += form.alpha[i];
+    if (++count <= most_names) names += message(count > 1 ? ", " : "", "p[", form.origin[i], "]");
+  }
+  if (count > most_names) names += message(" and ", count - most_names, " more");
+  refuse("the density has infinite mass: the constraints let ", names,
+         " vanish together, so their alphas must sum to more than ", std::round(sum - face.order), ", not ",
+         sum);
+}
+
+inline Target make_target(const VectorView& alpha, const Polytope& region, const Interrupt& interrupt) {
+  check_shapes(region);
+  require(alpha.size() == region.size, "alpha has ", alpha.size(), " entries, but the polytope has ",
+          region.size);
+  for (Index i : region.live)
+    require(alpha[i] > 0, "alpha[", i, "] is 0, so the polytope must force p[", i, "] to 0");
+  Target target;
+  if (region.dimension() == 0) {
+    auto point = std::make_shared<StandardForm>();
+    point->fixed = Vector::Zero(region.size);
+    point->fixed(region.live) = region.interior;
+    target.form = std::move(point);
+    return target;
+  }
+  require(region.unresolved.empty(), region.unresolved);
+  target.form = std::make_shared<StandardForm>(to_standard_form(alpha, region));
+  const StandardForm& form = *target.form;
+  target.has_only_strata =
+      form.constraints() == 0 && (form.lower.array() == 0).all() && form.upper.minCoeff() == infinity;
+  const bool is_safe = target.has_only_strata || faces_are_safe(form, interrupt);
+  target.centre = find_centre(form, is_safe && !target.has_only_strata ? 0 : least_ordinary_alpha, interrupt);
+  target.levers = find_levers(form, target.centre->leverage);
+  target.has_modes = may_have_modes(form, target.centre->leverage, target.levers);
+  if (is_safe) return target;
+
+  const bool can_search = PivotMoves::can_hold(form);
+  const WeakFace face = can_search ? search_weak_faces(form, target.centre->x, interrupt) : WeakFace{};
+  if (face.order < least_order) refuse_infinite_mass(form, face);
+  target.needs_logs = !can_search || face.order < safe_order || form.alpha.minCoeff() < least_ordinary_alpha;
+  target.has_modes |= target.needs_logs;
+  return target;
+}
+
+}  // namespace polyakit::detail::sampling

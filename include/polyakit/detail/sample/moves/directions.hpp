@@ -1,0 +1,188 @@
+// Pools of sparse directions that keep every row. Each pool spans the affine hull.
+#pragma once
+
+#include <polyakit/detail/random/variates.hpp>
+#include <polyakit/detail/sample/moves/elimination.hpp>
+#include <polyakit/detail/sample/moves/line_moves.hpp>
+#include <polyakit/random/engine.hpp>
+
+namespace polyakit::detail::sampling {
+
+struct DirectionPool {
+  struct Direction {
+    Index begin, end;
+    bool is_flat;  ///< Every variable that it moves has alpha 1.
+  };
+  std::vector<Line::Entry> entries;
+  std::vector<Direction> directions;
+};
+
+class PoolBuilder {
+ public:
+  PoolBuilder(const StandardForm& form, const Vector& spread, const Interrupt& interrupt)
+      : form_(form),
+        interrupt_(interrupt),
+        spread_(spread),
+        members_(form.members()),
+        typical_alpha_(std::min(form.alpha.head(form.weights()).maxCoeff(), 1.0) / 2),
+        slopes_(Vector::Zero(form.size())) {}
+
+  /// The columns of one simplex tableau whose basis holds the variables with most room, so that tight
+  /// slacks are outside it and move one at a time.
+  DirectionPool tableau() {
+    add_block(members_, true);
+    return finish();
+  }
+
+  /// Small dependent sets of columns of the equalities, from many random blocks. The slacks follow.
+  DirectionPool circuits() {
+    add_block(members_, false);  // This one spans the hull; random ones need not.
+    const double block_freedom = double(3 * form_.equalities() / 2 + 1);
+    const Index wanted =
+        std::max<Index>(4 * form_.dimension(), std::min<Index>(12 * form_.dimension(), 4000));
+    for (int round = 0; round < 60 && Index(pool_.directions.size()) < wanted; ++round) {
+      std::vector<Indices> block;
+      double freedom = 0;
+      for (Indices& group : random_groups(block_freedom + 1)) {
+        for (Index i : group) freedom += support(i);
+        freedom = std::max(freedom - 1, 0.0);
+        block.push_back(std::move(group));
+        if (freedom < block_freedom - 1e-9) continue;
+        add_block(block, false);
+        block.clear();
+        freedom = 0;
+      }
+    }
+    return finish();
+  }
+
+ private:
+  /// Raises `index`, and lowers `leader` in the same stratum as much. A slack has no leader.
+  struct Shift {
+    Index index, leader;
+  };
+
+  template <class T>
+  void shuffle(std::vector<T>& items) {
+    for (Index i = Index(items.size()); i > 1; --i) std::swap(items[i - 1], items[uniform_index(rng_, i)]);
+  }
+
+  /// A variable whose alpha is far below the others' is mostly near zero, and cannot make way for another.
+  double support(Index i) const { return std::min(form_.alpha[i] / typical_alpha_, 1.0); }
+
+  /// Cuts each stratum into groups whose support is mostly `size`. Some have less, to link the strata.
+  std::vector<Indices> random_groups(double size) {
+    std::vector<Indices> groups;
+    for (Indices& stratum : members_) {
+      shuffle(stratum);
+      for (auto first = stratum.begin(); stratum.end() - first > 1;) {
+        const bool is_whole = members_.size() == 1 || uniform(rng_) < 0.5;
+        const double wanted = is_whole ? size : 2 + double(uniform_index(rng_, Index(size) - 1));
+        Indices& group = groups.emplace_back();
+        for (double held = 0; held < wanted && first != stratum.end(); held += support(*first++))
+          group.push_back(*first);
+      }
+    }
+    shuffle(groups);
+    return groups;
+  }
+
+  /// Adds a basis of the moves that keep the sum of each group.
+  void add_block(const std::vector<Indices>& groups, bool with_slacks) {
+    std::vector<Shift> shifts;
+    for (const Indices& group : groups) {
+      const Index leader = *std::max_element(group.begin(), group.end(),
+                                             [&](Index a, Index b) { return spread_[a] < spread_[b]; });
+      for (Index i : group)
+        if (i != leader) shifts.push_back({i, leader});
+    }
+    for (Index i = form_.weights(); with_slacks && i < form_.size(); ++i) shifts.push_back({i, -1});
+
+    const Index count = Index(shifts.size());
+    RowMatrix table(with_slacks ? form_.constraints() : form_.equalities(), count);
+    Vector room(count);
+    for (Index j = 0; j < count; ++j) {
+      const auto [i, leader] = shifts[j];
+      room[j] = spread_[i];
+      for (Index k = 0; k < table.rows(); ++k)
+        table(k, j) =
+            cancelling_difference(form_.A_transposed(i, k), leader < 0 ? 0 : form_.A_transposed(leader, k));
+    }
+    Indices basis(table.rows());
+    std::vector<bool> is_basic(count);
+    for (Index k = 0; k < table.rows(); ++k) {
+      if (table.row(k).cwiseAbs().cwiseProduct(room.transpose()).maxCoeff(&basis[k]) == 0) continue;
+      poll(interrupt_);
+      pivot_on(table, k, basis[k]);
+      is_basic[basis[k]] = true;
+    }
+    for (Index j = 0; j < count; ++j) {
+      if (is_basic[j]) continue;
+      if (j % 64 == 0) poll(interrupt_);
+      add_shift(shifts[j], 1);
+      for (Index k = 0; k < table.rows(); ++k)
+        if (table(k, j) != 0) add_shift(shifts[basis[k]], -table(k, j));
+      if (!with_slacks) add_slacks();
+      end_direction();
+    }
+  }
+
+  void add_slope(Index i, double slope) {
+    if (slopes_[i] == 0) touched_.push_back(i);
+    slopes_[i] = cancelling_difference(slopes_[i], -slope);
+  }
+
+  void add_shift(Shift shift, double amount) {
+    add_slope(shift.index, amount);
+    if (shift.leader >= 0) add_slope(shift.leader, -amount);
+  }
+
+  void add_slacks() {
+    std::sort(touched_.begin(), touched_.end());
+    touched_.erase(std::unique(touched_.begin(), touched_.end()), touched_.end());
+    const std::size_t moved = touched_.size();
+    for (Index s = 0; s < form_.slacks(); ++s)
+      for (std::size_t m = 0; m < moved; ++m)
+        if (const double entry = form_.inequalities()(s, touched_[m]); entry != 0)
+          add_slope(form_.weights() + s, -entry * slopes_[touched_[m]]);
+  }
+
+  void end_direction() {
+    DirectionPool::Direction direction{Index(pool_.entries.size()), 0, true};
+    for (Index i : touched_) {
+      const double slope = std::exchange(slopes_[i], 0);
+      if (slope == 0) continue;
+      pool_.entries.push_back({i, slope, 1 / slope});
+      direction.is_flat &= form_.alpha[i] == 1;
+    }
+    touched_.clear();
+    direction.end = Index(pool_.entries.size());
+    pool_.directions.push_back(direction);
+  }
+
+  /// Shuffles the directions, and lays their entries out in that order for the cache.
+  DirectionPool finish() {
+    shuffle(pool_.directions);
+    DirectionPool ordered;
+    ordered.entries.reserve(pool_.entries.size());
+    for (const auto [begin, end, is_flat] : pool_.directions) {
+      const Index start = Index(ordered.entries.size());
+      ordered.entries.insert(ordered.entries.end(), pool_.entries.begin() + begin,
+                             pool_.entries.begin() + end);
+      ordered.directions.push_back({start, start + end - begin, is_flat});
+    }
+    return ordered;
+  }
+
+  const StandardForm& form_;
+  const Interrupt& interrupt_;
+  const Vector& spread_;
+  std::vector<Indices> members_;
+  double typical_alpha_;
+  Engine rng_;  ///< A fixed seed: the pool depends on the problem alone, and is never stored.
+  DirectionPool pool_;
+  Vector slopes_;
+  Indices touched_;
+};
+
+}  // namespace polyakit::detail::sampling

@@ -1,0 +1,173 @@
+// Finds the strata, bounds and ranges among the rows of a polytope.
+#pragma once
+
+#include <map>
+
+#include <polyakit/detail/compensated_sum.hpp>
+#include <polyakit/detail/sample/problem/standard_form.hpp>
+#include <polyakit/polytope.hpp>
+
+namespace polyakit::detail::sampling {
+
+/// The most entries in `A_transposed`: 2 GB.
+inline constexpr double most_row_entries = 2.5e8;
+inline constexpr Index most_rows = 4000;
+
+class FormBuilder {
+ public:
+  explicit FormBuilder(const Polytope& region) : region_(region) {}
+
+  StandardForm build(const VectorView& alpha) && {
+    find_strata();
+    const Index weights = form_.weights();
+    form_.lower = Vector::Zero(weights);
+    form_.upper = Vector::Constant(weights, infinity);
+    for (Index r = 0; r < region_.A_ub.rows(); ++r) add_inequality(read(region_.A_ub, region_.b_ub, r));
+    for (Index i = 0; i < weights; ++i)
+      if (form_.upper[i] >= form_.share[form_.stratum[i]]) form_.upper[i] = infinity;
+    assemble(alpha);
+    return std::move(form_);
+  }
+
+ private:
+  using Terms = std::vector<std::pair<Index, double>>;
+  struct Row {
+    Terms terms;
+    double rhs;
+  };
+  struct Range {
+    double low = -infinity, high = infinity;
+  };
+
+  /// Takes as strata the disjoint equalities with equal entries, smallest first. The variables that they
+  /// leave form one more. A stratum of one variable fixes it.
+  void find_strata() {
+    const SparseRows& equalities = region_.A_eq;
+    Indices order(equalities.rows() - 1), group(equalities.cols(), -1);
+    std::iota(order.begin(), order.end(), 1);
+    const auto length = [&](Index r) { return equalities.innerVector(r).nonZeros(); };
+    std::stable_sort(order.begin(), order.end(), [&](Index a, Index b) { return length(a) < length(b); });
+    std::vector<double> shares;
+    CompensatedSum rest(1);
+    for (Index r : order) {
+      const double entry = SparseRows::InnerIterator(equalities, r).value();
+      bool is_stratum = entry != 0;
+      for (SparseRows::InnerIterator it(equalities, r); it && is_stratum; ++it)
+        is_stratum = it.value() == entry && group[it.col()] < 0;
+      if (!is_stratum) {
+        other_equalities_.push_back(r);
+        continue;
+      }
+      for (SparseRows::InnerIterator it(equalities, r); it; ++it) group[it.col()] = Index(shares.size());
+      shares.push_back(region_.b_eq[r] / entry);
+      rest.add(-shares.back());
+    }
+    std::replace(group.begin(), group.end(), Index{-1}, Index(shares.size()));
+    shares.push_back(rest.value());
+    number_weights(group, shares);
+  }
+
+  void number_weights(const Indices& group, const std::vector<double>& shares) {
+    Indices sizes(shares.size()), stratum(shares.size());
+    for (Index g : group) ++sizes[g];
+    std::vector<double> kept;
+    for (std::size_t g = 0; g < shares.size(); ++g) {
+      stratum[g] = Index(kept.size());
+      if (sizes[g] > 1) kept.push_back(shares[g]);
+    }
+    form_.share = Eigen::Map<Vector>(kept.data(), Index(kept.size()));
+    form_.fixed = Vector::Zero(region_.size);
+    weight_of_.assign(group.size(), -1);
+    for (std::size_t j = 0; j < group.size(); ++j) {
+      if (sizes[group[j]] == 1) {
+        form_.fixed[region_.live[j]] = shares[group[j]];
+        continue;
+      }
+      weight_of_[j] = form_.weights();
+      form_.origin.push_back(region_.live[j]);
+      form_.stratum.push_back(stratum[group[j]]);
+    }
+  }
+
+  /// A row over the weights, scaled by a power of two, so without rounding, to entries below 1.
+  Row read(const SparseRows& matrix, const Vector& rhs, Index r) const {
+    Row row{{}, rhs[r]};
+    double largest = 0;
+    for (SparseRows::InnerIterator it(matrix, r); it; ++it) {
+      if (weight_of_[it.col()] < 0) {
+        row.rhs -= it.value() * form_.fixed[region_.live[it.col()]];
+      } else if (it.value() != 0) {
+        row.terms.emplace_back(weight_of_[it.col()], it.value());
+        largest = std::max(largest, std::abs(it.value()));
+      }
+    }
+    int exponent = 0;
+    std::frexp(largest, &exponent);
+    const double factor = std::ldexp(1.0, -std::max(exponent, -1000));
+    for (auto& term : row.terms) term.second *= factor;
+    const auto has_underflowed = [](const auto& term) { return !std::isnormal(term.second); };
+    row.terms.erase(std::remove_if(row.terms.begin(), row.terms.end(), has_underflowed), row.terms.end());
+    row.rhs *= factor;
+    return row;
+  }
+
+  void add_inequality(Row row) {
+    if (row.terms.empty()) return;
+    const auto [i, first] = row.terms.front();
+    if (row.terms.size() == 1) {
+      if (first > 0) form_.upper[i] = std::min(form_.upper[i], row.rhs / first);
+      if (first < 0) form_.lower[i] = std::max(form_.lower[i], row.rhs / first);
+      return;
+    }
+    if (first < 0)
+      for (auto& term : row.terms) term.second = -term.second;
+    Range& range = ranges_[std::move(row.terms)];
+    if (first > 0) range.high = std::min(range.high, row.rhs);
+    if (first < 0) range.low = std::max(range.low, -row.rhs);
+  }
+
+  void assemble(const VectorView& alpha) {
+    const Index weights = form_.weights(), slacks = Index(ranges_.size()), size = weights + slacks;
+    const Index count = Index(other_equalities_.size()) + slacks;
+    require(count <= most_rows && double(count) * double(size) <= most_row_entries,
+            "besides strata and bounds, ", "the sampler takes at most ", most_rows, " rows and ",
+            most_row_entries, " rows times variables; ", "this problem has ", count, " rows and ", size,
+            " variables, slacks included");
+    form_.alpha = Vector::Ones(size);
+    form_.alpha.head(weights) = alpha(form_.origin);
+    form_.lower.conservativeResizeLike(Vector::Zero(size));
+    form_.upper.conservativeResize(size);
+    form_.A_transposed = Matrix::Zero(size, count);
+    form_.rhs.resize(count);
+    Index k = 0, slack = weights;
+    for (Index r : other_equalities_) {
+      const Row row = read(region_.A_eq, region_.b_eq, r);
+      for (const auto& [i, value] : row.terms) form_.A_transposed(i, k) = value;
+      form_.rhs[k++] = row.rhs;
+    }
+    for (const auto& [terms, range] : ranges_) {
+      const double sign = range.high < infinity ? 1 : -1;
+      for (const auto& [i, value] : terms) form_.A_transposed(i, k) = sign * value;
+      form_.A_transposed(slack, k) = 1;
+      form_.upper[slack++] = range.high - range.low;
+      form_.rhs[k++] = sign > 0 ? range.high : -range.low;
+    }
+    form_.interior.resize(size);
+    for (std::size_t j = 0; j < weight_of_.size(); ++j)
+      if (weight_of_[j] >= 0) form_.interior[weight_of_[j]] = region_.interior[Index(j)];
+    form_.set_slacks(form_.interior);
+    require(form_.is_inside(form_.interior),
+            "the set is thinner than doubles resolve, so it cannot be sampled");
+  }
+
+  const Polytope& region_;
+  StandardForm form_;
+  Indices weight_of_, other_equalities_;
+  std::map<Terms, Range> ranges_;
+};
+
+inline StandardForm to_standard_form(const VectorView& alpha, const Polytope& region) {
+  return FormBuilder(region).build(alpha);
+}
+
+}  // namespace polyakit::detail::sampling

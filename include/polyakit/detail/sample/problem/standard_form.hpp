@@ -1,0 +1,100 @@
+// The sampler's view of a problem: equalities only, over variables that each lie in an interval.
+#pragma once
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include <polyakit/detail/sample/tolerances.hpp>
+
+namespace polyakit::detail::sampling {
+
+/// The density prod x^(alpha - 1) on {lower <= x <= upper, each stratum sums to its share, A x = rhs}.
+/// x holds the weights (the entries of p that can vary), then one slack with alpha 1 for each inequality.
+/// Two inequalities that bound one sum from both sides share a row and a slack.
+struct StandardForm {
+  Vector alpha, lower, upper;
+  Indices origin;   ///< Each weight's place in p.
+  Indices stratum;  ///< Each weight's stratum. Strata split the weights, and make sum(p) = 1 hold.
+  Vector share;
+  Matrix A_transposed;  ///< One column for each other equality, then one for each slack.
+  Vector rhs;
+  Vector interior;
+  Vector fixed;  ///< p, with zero in place of the weights.
+
+  Index size() const { return alpha.size(); }
+  Index weights() const { return static_cast<Index>(origin.size()); }
+  Index slacks() const { return size() - weights(); }
+  Index strata() const { return share.size(); }
+  /// The rows other than strata.
+  Index constraints() const { return A_transposed.cols(); }
+  Index equalities() const { return constraints() - slacks(); }
+  Index codimension() const { return strata() + constraints(); }
+  Index dimension() const { return size() - codimension(); }
+  /// The mean number of rows, strata aside, that a variable is in.
+  double density() const { return double((A_transposed.array() != 0).count()) / double(size()); }
+  bool is_bounded(Index i) const { return lower[i] > 0 || upper[i] < infinity; }
+
+  /// The rows that have slacks, over the weights.
+  auto inequalities() const { return A_transposed.topRightCorner(weights(), slacks()).transpose(); }
+
+  void set_slacks(Vector& x) const {
+    x.tail(slacks()) = rhs.tail(slacks());
+    x.tail(slacks()).noalias() -= inequalities() * x.head(weights());
+  }
+
+  bool is_inside(const Vector& x) const {
+    return (x.array() > lower.array()).all() && (x.array() < upper.array()).all();
+  }
+
+  std::vector<Indices> members() const {
+    std::vector<Indices> lists(strata());
+    for (Index i = 0; i < weights(); ++i) lists[stratum[i]].push_back(i);
+    return lists;
+  }
+
+  /// The same problem with only the listed slacks, and their inequalities.
+  StandardForm keeping(const Indices& kept) const {
+    Indices variables(weights()), columns(equalities());
+    std::iota(variables.begin(), variables.end(), 0);
+    std::iota(columns.begin(), columns.end(), 0);
+    for (Index slack : kept) {
+      variables.push_back(weights() + slack);
+      columns.push_back(equalities() + slack);
+    }
+    return {alpha(variables),
+            lower(variables),
+            upper(variables),
+            origin,
+            stratum,
+            share,
+            A_transposed(variables, columns),
+            rhs(columns),
+            interior(variables),
+            fixed};
+  }
+};
+
+/// A bound other than x >= 0. Its slack is sign * (value - x[variable]).
+struct Bound {
+  Index variable;
+  double value, sign;
+};
+
+inline std::vector<Bound> list_bounds(const StandardForm& form) {
+  std::vector<Bound> bounds;
+  for (Index i = 0; i < form.size(); ++i) {
+    if (form.lower[i] > 0) bounds.push_back({i, form.lower[i], -1});
+    if (form.upper[i] < infinity) bounds.push_back({i, form.upper[i], 1});
+  }
+  return bounds;
+}
+
+/// Writes x, and then the slack of each bound.
+inline void write_plain(const std::vector<Bound>& bounds, const Vector& x, Vector& plain) {
+  Index i = x.size();
+  plain.head(i) = x;
+  for (const auto& [variable, value, sign] : bounds) plain[i++] = sign * (value - x[variable]);
+}
+
+}  // namespace polyakit::detail::sampling

@@ -1,0 +1,32 @@
+// A checked problem with its centre: all that the kernels are built from.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include <polyakit/detail/sample/problem/centre.hpp>
+
+namespace polyakit::detail::sampling {
+
+struct Target {
+  bool is_point() const { return !centre; }
+
+  /// The length of p or, if `outmat` has rows, of outmat * p. Throws if its width is wrong.
+  Index output_count(const RowMatrixView& outmat) const {
+    const Index size = form->fixed.size();
+    require(outmat.rows() == 0 || outmat.cols() == size, "outmat has ", outmat.cols(), " columns, not ",
+            size);
+    return outmat.rows() > 0 ? outmat.rows() : size;
+  }
+
+  std::shared_ptr<const StandardForm> form;
+  std::optional<Centre> centre;
+  bool has_only_strata = false;
+  /// The weights that can come near zero although the rows lean on them, the strongest first.
+  Indices levers;
+  /// Some small alphas may or must carry mass, so the target may have a mode for each set of them.
+  bool has_modes = false;
+  bool needs_logs = false;  ///< Kernels that work in plain doubles could be wrong without showing it.
+};
+
+}  // namespace polyakit::detail::sampling

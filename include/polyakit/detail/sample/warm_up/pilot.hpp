@@ -1,0 +1,230 @@
+// Measures what an effective draw costs under one tuning.
+#pragma once
+
+#include <polyakit/detail/parallel.hpp>
+#include <polyakit/detail/sample/kernels/table.hpp>
+#include <polyakit/detail/sample/markov_chain.hpp>
+#include <polyakit/detail/sample/warm_up/probes.hpp>
+#include <polyakit/detail/sample/warm_up/starts.hpp>
+
+namespace polyakit::detail::sampling {
+
+/// The pilot runs of one candidate. Each call of `advance` narrows down the cost of an effective draw.
+class Trial {
+ public:
+  /// What the trials of one warm-up share.
+  struct Context {
+    std::shared_ptr<const Target> target;
+    RowMatrixView outmat;
+    std::uint64_t seed;
+    Index threads;
+    Interrupt interrupt;
+    Workshop workshop{*target, interrupt};
+    Probes probes{*target, outmat};
+    std::vector<Vector> starts = pilot_starts(workshop, Engine(seed));
+    double spent = 0;
+    std::uint64_t streams = 0;
+  };
+
+  explicit Trial(const Candidate& candidate) : tuning(candidate.tuning), cost(candidate.least_cost) {}
+
+  void advance(Context& context) {
+    const double time = !kernel ? begin(context) : watched_.empty() ? screen(context) : measure(context);
+    if (!kernel) return;
+    const Review review = kernel->review(*context.target, tuning, counts());
+    least_time_ = review.least_time;
+    if (review.retuned)
+      *this = Trial({*review.retuned, review.cost_growth < infinity ? cost * review.cost_growth : infinity});
+    else if (time > 0)
+      finish(std::max(time, least_time_ / double(spacing_)));
+  }
+
+  /// The work that the next call of `advance` takes.
+  double next_work() const { return double(chain_count() * next_draws() * spacing_) * sweep_work_; }
+
+  /// The kernel knows that it seldom repeats a state, so the probes need only show that nothing lags.
+  bool is_nearly_independent() const { return spacing_ == 1 && least_time_ > 0 && least_time_ < 2.1; }
+
+  Tuning tuning;
+  std::unique_ptr<Kernel> kernel;
+  double cost;  ///< Of an effective draw; until `is_measured`, an optimistic guess.
+  bool is_measured = false;
+
+ private:
+  /// Draws this correlated are too few to judge by.
+  static constexpr double longest_time = 10;
+  /// The share of the slowest probe's time that a guess at the cost counts on.
+  static constexpr double optimism = 0.4;
+
+  /// For each probe, a column a chain.
+  using Readings = std::vector<Matrix>;
+
+  Index chain_count() const { return Index(chains_.size()); }
+
+  // Each stage returns the autocorrelation time in draws, or 0 if that is not yet known.
+
+  double begin(Context& context) {
+    constexpr Index first_sweeps = 16;
+    constexpr double heavy_sweep_work = 1e6;
+    kernel = make_kernel(context.workshop, tuning);
+    if (!kernel) {
+      cost = infinity;
+      return 0;
+    }
+    for (const Vector& start : context.starts) {
+      chains_.emplace_back(context.target, *kernel, tuning, start);
+      engines_.emplace_back(context.seed, ++context.streams);
+    }
+    has_levers_ = !context.target->levers.empty() || context.target->has_modes;
+    has_small_alphas_ = context.target->form->alpha.minCoeff() < 1;
+    run(context, first_sweeps / 4, {});
+    // Where there are modes, the screening must see how long the pilots take to leave theirs.
+    if (sweep_work_ < heavy_sweep_work && !context.target->has_modes)
+      run(context, first_sweeps - first_sweeps / 4, {});
+    cost = std::max(cost, sweep_work_);
+    tuning.burn_in = 2 * first_sweeps;
+    return 0;
+  }
+
+  /// Picks the slowest probes. The largest of many noisy times is too large, so a fresh run measures them.
+  double screen(Context& context) {
+    constexpr Index most_watched = 12;
+    const Probes& probes = context.probes;
+    Indices all(probes.size());
+    std::iota(all.begin(), all.end(), 0);
+    const Readings readings = run(context, next_draws(), all);
+    const std::vector<double> times = times_of(probes, all, readings);
+    std::stable_sort(all.begin(), all.end(), [&](Index a, Index b) { return times[a] > times[b]; });
+    if (too_slow(times[all[0]])) return 0;
+    for (Index rank = 0; rank < probes.size(); ++rank) {
+      if (rank >= most_watched && !probes.is_vital(all[rank])) continue;
+      watched_.push_back(all[rank]);
+      last_readings_.push_back(readings[all[rank]]);
+    }
+    cost = std::max(1.0, is_nearly_independent() ? 0 : optimism * times[all[0]]) * double(spacing_) *
+           sweep_work_;
+    return 0;
+  }
+
+  double measure(Context& context) {
+    // The time to leave a mode is exponential, so a real chain may take far longer than the pilots did.
+    constexpr Index margin_for_modes = 4;
+    tuning.burn_in = Index(chains_[0].state().sweeps) * (context.target->has_modes ? margin_for_modes : 1);
+    const Readings readings = run(context, next_draws(), watched_);
+    const Readings before = std::exchange(last_readings_, readings);
+    const std::vector<double> times = times_of(context.probes, watched_, readings);
+    const double worst = *std::max_element(times.begin(), times.end());
+    if (too_slow(worst / 1.5)) return 0;
+    for (std::size_t k = 0; k < watched_.size(); ++k)
+      if (context.probes.is_sum(watched_[k]) &&
+          has_drifted(before[k], readings[k], times[k], context.probes.noise(watched_[k])))
+        return 0;
+    // The worst of a dozen estimates is too large, by more the shorter the run.
+    if (is_nearly_independent()) return worst * std::exp(-10 / std::sqrt(double(readings[0].size())));
+    return std::max(std::accumulate(times.begin(), times.end(), 0.0) / double(times.size()), 0.85 * worst);
+  }
+
+  static bool has_drifted(const Matrix& before, const Matrix& now, double time, double noise) {
+    constexpr double standard_errors = 4;
+    const auto variance_of_mean = [&](const Matrix& values) {
+      return (values.array() - values.mean()).square().mean() * std::max(time, 1.0) / double(values.size());
+    };
+    return std::abs(now.mean() - before.mean()) >
+           noise + standard_errors * std::sqrt(variance_of_mean(before) + variance_of_mean(now));
+  }
+
+  /// For each chain. These lengths trade the warm-up's time against the noise of its thinning.
+  Index next_draws() const {
+    constexpr double stage_work = 1e7, heavy_draw_work = 3e6, reading_work = 2e3;
+    constexpr Index screening_draws = 64, usual_chains = 4;
+    // Small alphas and levers give rare events, which take longer to see.
+    const bool is_long = has_levers_ || (has_small_alphas_ && !is_nearly_independent());
+    const double draw_work = double(spacing_) * sweep_work_;
+    const Index affordable = Index((is_long ? 2 : 1) * stage_work / (draw_work + reading_work));
+    const Index least = is_nearly_independent()       ? (has_levers_ ? 128 : 8)
+                        : draw_work > heavy_draw_work ? 128
+                                                      : 192;
+    const Index most = is_nearly_independent() ? (is_long ? 2048 : 256) : (is_long ? 1024 : 512);
+    if (watched_.empty()) return std::clamp(affordable, std::min(least, screening_draws), screening_draws);
+    return std::max(std::clamp(affordable, least, most) * usual_chains / chain_count(),
+                    std::min(least, screening_draws));
+  }
+
+  Readings run(Context& context, Index draws, const Indices& probes) {
+    constexpr double least_threaded_work = 1e6;
+    Readings readings(probes.size(), Matrix(draws, chain_count()));
+    const double before = work(), sweeps = double(chain_count() * draws * spacing_);
+    const Index threads =
+        sweeps * std::max(sweep_work_, cost / 8) > least_threaded_work ? context.threads : 1;
+    parallel_for(chain_count(), threads, context.interrupt, [&](Index c, const Interrupt& check) {
+      for (Index d = 0; d < draws; ++d) {
+        chains_[c].advance(engines_[c], spacing_, check);
+        for (std::size_t k = 0; k < probes.size(); ++k)
+          readings[k](d, c) = context.probes.read(probes[k], chains_[c].state(), kernel->keeps_logs());
+      }
+    });
+    context.spent += work() - before;
+    sweep_work_ = (work() - before) / sweeps;
+    return readings;
+  }
+
+  static std::vector<double> times_of(const Probes& probes, const Indices& chosen, const Readings& readings) {
+    std::vector<double> times;
+    for (std::size_t k = 0; k < chosen.size(); ++k)
+      times.push_back(probes.autocorrelation_time(chosen[k], readings[k]));
+    return times;
+  }
+
+  double work() const {
+    double sum = 0;
+    for (const MarkovChain& chain : chains_) sum += chain.kernel().work;
+    return sum;
+  }
+
+  PilotCounts counts() const {
+    PilotCounts sum;
+    for (const MarkovChain& chain : chains_) {
+      const Tests& tests = chain.kernel().tests;
+      sum.tried += tests.tried;
+      sum.accepted += tests.accepted;
+      sum.failed += tests.failed;
+      sum.most_rejected_in_a_row = std::max(sum.most_rejected_in_a_row, tests.most_rejected_in_a_row);
+      sum.sweeps += double(chain.state().sweeps);
+    }
+    return sum;
+  }
+
+  bool too_slow(double time) {
+    if (time <= longest_time) return false;
+    cost = optimism * time * double(spacing_) * sweep_work_;
+    spacing_ *= std::clamp<Index>(Index(time / 4), 2, 8);
+    tuning.burn_in = 32 * spacing_;
+    watched_.clear();
+    last_readings_.clear();
+    return true;
+  }
+
+  /// Thins as if the draws were a first-order autoregression with this time.
+  void finish(double time) {
+    constexpr double wanted_correlation = 0.17;  // It leaves 0.7 effective draws for each draw.
+    constexpr Index least_burn_in_draws = 16;
+    const double correlation = std::max(time - 1, 1e-3) / (time + 1);
+    tuning.thin = Index(std::ceil(double(spacing_) * std::log(wanted_correlation) / std::log(correlation)));
+    if (spacing_ > 1) tuning.thin = std::max(tuning.thin, spacing_);
+    tuning.burn_in = std::max(tuning.burn_in, least_burn_in_draws * tuning.thin);
+    const double left = std::pow(correlation, double(tuning.thin) / double(spacing_));
+    cost = double(tuning.thin) * sweep_work_ * (1 + left) / (1 - left);
+    is_measured = true;
+    chains_.clear();
+  }
+
+  std::vector<MarkovChain> chains_;
+  std::vector<Engine> engines_;
+  Indices watched_;
+  Readings last_readings_;  ///< Of the watched probes.
+  Index spacing_ = 1;
+  double sweep_work_ = 0, least_time_ = 0;
+  bool has_levers_ = false, has_small_alphas_ = false;
+};
+
+}  // namespace polyakit::detail::sampling

@@ -1,0 +1,77 @@
+// Chooses the kernel and the thinning, by a race of pilot runs. Nothing adapts afterwards.
+#pragma once
+
+#include <polyakit/detail/sample/warm_up/pilot.hpp>
+#include <polyakit/sample/mixing_error.hpp>
+
+namespace polyakit::detail::sampling {
+
+/// The candidates of a method. `is_forced`: if it has no kernel to trust, take those that could be wrong
+/// without showing it. Throws MixingError if there are none.
+inline std::vector<Candidate> list_candidates(const Target& target, Method method, bool is_forced) {
+  const bool is_automatic = method == Method::automatic;
+  std::vector<Candidate> trusted, untrusted;
+  std::string hindrance;
+  for (const KernelType& type : kernel_types) {
+    if (is_automatic ? type.standing == Standing::on_request : type.method != method) continue;
+    const std::string obstacle = type.obstacle(target), doubt = type.doubt(target);
+    const std::vector<Candidate> candidates = type.candidates(target);
+    if (candidates.empty()) continue;
+    if (hindrance.empty() || type.standing == Standing::last_resort)
+      hindrance = obstacle.empty() ? doubt : obstacle;
+    if (!obstacle.empty()) continue;
+    for (Candidate candidate : candidates) {
+      candidate.tuning.kernel = kind_of(type);
+      if (candidate.is_unbeatable) return {candidate};
+      (doubt.empty() ? trusted : untrusted).push_back(candidate);
+    }
+  }
+  if (!trusted.empty()) return trusted;
+  if (is_forced && !is_automatic && !untrusted.empty()) return untrusted;
+  throw MixingError(message(
+      hindrance, is_automatic ? "; raise the smallest alphas, or name a method and set thin at your own risk"
+                              : "; try the automatic method"));
+}
+
+/// Always advances the trial that could still be cheapest, until that one is measured.
+/// If the user sets the thinning, it settles for the most promising trial when the budget ends.
+inline Trial race(const std::shared_ptr<const Target>& shared_target, const RowMatrixView& outmat,
+                  std::uint64_t seed, const WarmUpOptions& options) {
+  const Target& target = *shared_target;
+  const Method method = options.method;
+  const bool must_mix = options.thin == 0;
+  std::vector<Trial> trials;
+  for (const Candidate& candidate : list_candidates(target, method, !must_mix))
+    trials.emplace_back(candidate);
+  Trial::Context context{shared_target, outmat, seed, options.threads, options.interrupt};
+  const double rows = std::min(double(target.form->constraints()), 300.0);
+  const double budget =
+      std::max(3e10, double(target.form->size()) * (2e6 + 300 * rows * rows)) * (must_mix ? 1 : 0.03);
+  // A trial must promise a clear gain over one that is measured, or it is not worth its pilot runs.
+  const auto score = [](const Trial& trial) {
+    return trial.cost * (trial.is_measured || trial.is_nearly_independent() ? 0.6 : 1);
+  };
+  const auto cheapest = [&](auto is_eligible) -> Trial* {
+    Trial* best = nullptr;
+    for (Trial& trial : trials)
+      if (trial.cost < infinity && is_eligible(trial) && (!best || score(trial) < score(*best)))
+        best = &trial;
+    return best;
+  };
+  const auto is_affordable = [&](const Trial& trial) {
+    return trial.is_measured || context.spent + (trial.kernel ? trial.next_work() : 64 * trial.cost) < budget;
+  };
+  while (Trial* trial = cheapest(is_affordable)) {
+    if (trial->is_measured) return std::move(*trial);
+    trial->advance(context);
+  }
+  while (Trial* trial = must_mix ? nullptr : cheapest([](const Trial&) { return true; })) {
+    if (trial->kernel) return std::move(*trial);
+    trial->advance(context);
+  }
+  throw MixingError(message("the warm-up found no way to nearly independent draws within its budget; ",
+                            method == Method::automatic ? "" : "try the automatic method, or ",
+                            "set thin yourself, and judge the run by its effective sample size and R-hat"));
+}
+
+}  // namespace polyakit::detail::sampling

@@ -1,0 +1,1 @@
+#include <polyakit/detail/combine/combine.ipp>

@@ -1,0 +1,2 @@
+#include <polyakit/detail/exact/constraints.ipp>
+#include <polyakit/detail/exact/reduce.ipp>

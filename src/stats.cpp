@@ -1,0 +1,2 @@
+#include <polyakit/detail/stats/ess.ipp>
+#include <polyakit/detail/stats/summary.ipp>
