@@ -22,16 +22,19 @@ class MarkovChain {
   }
 
   void advance(Engine& rng, Index sweeps, const Interrupt& interrupt = {}) {
+    constexpr std::uint64_t sweeps_between_repairs = 1024;
+    constexpr double work_between_polls = 1e6;
     for (Index s = 0; s < sweeps; ++s) {
       if (state_.batch_used == lacks_memory) {
         state_.batch_used = ChainState().batch_used;
         kernel_->draw_memory(state_, rng);
       }
       kernel_->sweep(state_, rng);
-      if (++state_.sweeps % 1024 == 0 && !target_->is_point()) repair();
+      assert(state_.x.allFinite() && state_.memory.size() == kernel_->memory_size());
+      if (++state_.sweeps % sweeps_between_repairs == 0 && !target_->is_point()) repair();
       kernel_->work += 10;
       if (kernel_->work < next_poll_) continue;
-      next_poll_ = kernel_->work + 1e6;
+      next_poll_ = kernel_->work + work_between_polls;
       poll(interrupt);
     }
   }
@@ -100,7 +103,7 @@ class MarkovChain {
 
   /// Keeps a start that could be a draw, with its tiny values. Its zeros must be ones that underflow gives.
   bool take_as_it_is(const Vector& start) {
-    constexpr double rounding = 1e-12, most_drift = 1e-11, underflow = 1e-305;
+    constexpr double rounding = 1e-12;
     const Index weights = form().weights();
     Vector noise = rounding * start;
     noise.tail(form().slacks()) = rounding * (form().inequalities().cwiseAbs() * start.head(weights));
@@ -109,9 +112,9 @@ class MarkovChain {
       if (start[i] == 0 && may_underflow && form().lower[i] == 0) continue;
       if (!(std::min(start[i] - form().lower[i], form().upper[i] - start[i]) > noise[i])) return false;
     }
-    state_.x = start + underflow * target_->centre->x;
+    state_.x = start + underflowed * target_->centre->x;
     repair();
-    return drift().cwiseAbs().maxCoeff() < most_drift;
+    return drift().cwiseAbs().maxCoeff() < most_start_drift;
   }
 
   bool pull_inside(const Vector& start) {
@@ -136,7 +139,7 @@ class MarkovChain {
     const Vector& change = drift();
     for (Index i = 0; i < change.size(); ++i) {
       const double room = std::min(state_.x[i] - form().lower[i], form().upper[i] - state_.x[i]);
-      if (std::abs(change[i]) < 1e-3 * room) state_.x[i] += change[i];
+      if (std::abs(change[i]) < most_repair * room) state_.x[i] += change[i];
     }
   }
 

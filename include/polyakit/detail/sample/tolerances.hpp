@@ -25,5 +25,43 @@ inline constexpr double most_pole_alphas = 8;
 /// A face's order is 0, and the mass infinite, if it is under the first. At the second, 1e-4 of the mass is
 /// within rounding of the face.
 inline constexpr double least_order = 1e-12, safe_order = 0.25;
+/// The search for a weak face drifts to it in a few sweeps, and ends after this many, or this much work.
+inline constexpr int most_face_sweeps = 300;
+inline constexpr double most_face_work = 3e8;
+
+// What counts as rounding.
+
+/// A difference under this share of its terms is zero, so that elimination keeps a sparse structure.
+inline constexpr double cancellation = 4e-12;
+/// An entry is no pivot if it is under the first, and under the second times the largest of its row.
+inline constexpr double small_pivot = 1e-4, least_relative_pivot = 1e-8;
+/// The most by which a point may miss a row after a sweep in logs, or as a start that is kept as it is.
+inline constexpr double most_row_error = 2e-11, most_start_drift = 1e-11;
+/// Mending a variable's rounding error changes it by less than this share. More would change its law.
+inline constexpr double most_repair = 1e-3;
+/// Elimination takes a right-hand side under this for rounding, but beside a pole much mass lies below it.
+inline constexpr double least_resolved_bound = 1e-10;
+/// Under the first, a variable may have underflowed, so it cannot enter a Metropolis test. The second stands
+/// in for a value that has.
+inline constexpr double least_testable = 1e-280, underflowed = 1e-305;
+/// The tilt weighs a proposal by the Hessian at a Newton decrement under the first. The point itself meets
+/// the rows to a squared residual of the second, plus the third times that of the right-hand side.
+inline constexpr double tilt_decrement = 1e-11, tilt_residual = 1e-23, tilt_relative_residual = 1e-28;
+
+// When draws count as nearly independent.
+
+/// The thinning aims at this correlation between draws, which leaves 0.7 effective draws for each.
+inline constexpr double wanted_correlation = 0.17;
+/// Pilot draws whose autocorrelation time is longer are too few to judge by.
+inline constexpr double longest_judged_time = 10;
+/// A sum has drifted if two pilot runs differ by this many standard errors.
+inline constexpr double drift_errors = 4;
+/// The time to leave a mode is exponential, so a real chain's burn-in is this many times the pilots'.
+inline constexpr Index burn_in_margin_for_modes = 4;
+inline constexpr Index least_burn_in_draws = 16;
+/// Two chains of one law cross on every probe in far fewer draws.
+inline constexpr Index most_draws_to_meet = 2000;
+/// The warm-up refuses after this much work, or this much for each variable, whichever is more.
+inline constexpr double least_warm_up_budget = 3e10, warm_up_budget_a_variable = 2e6;
 
 }  // namespace polyakit::detail::sampling

@@ -11,14 +11,17 @@ namespace polyakit::detail::sampling {
 /// Searches for a scaling of the variables under which no leverage passes its cap.
 inline bool leverages_fit(const StandardForm& form, const Vector& caps, Vector spread,
                           const Interrupt& interrupt) {
+  constexpr int most_rounds = 12;
+  constexpr double least_freedom = 1e-4, overshoot = 1.1;
   if (caps.minCoeff() <= 0 || caps.cwiseMin(1).sum() < double(form.codimension())) return false;
-  for (int round = 0; round < 12; ++round) {
+  for (int round = 0; round < most_rounds; ++round) {
     const Eigen::ArrayXd leverage = Projector(form, spread, interrupt).leverage(),
                          excess = leverage / caps.array();
     if (excess.maxCoeff() <= 1) return true;
     // The odds of a leverage go as the square of the spread, which matters when it is near 1.
-    const Eigen::ArrayXd by_odds = (excess * (1 - caps.array()).max(0.0) / (1 - leverage).max(1e-4)).sqrt();
-    spread.array() /= (1.1 * excess.max(by_odds)).max(1.0);
+    const Eigen::ArrayXd by_odds =
+        (excess * (1 - caps.array()).max(0.0) / (1 - leverage).max(least_freedom)).sqrt();
+    spread.array() /= (overshoot * excess.max(by_odds)).max(1.0);
   }
   return false;
 }
@@ -47,13 +50,17 @@ struct WeakFace {
 inline WeakFace face_of(LogTableau& tableau, const std::vector<bool>& vanishes) {
   const Vector& alpha = tableau.plain().alpha;
   WeakFace face{0, {}};
+  const auto add = [&](Index variable, double order) {
+    face.order += order;
+    face.vanishing.push_back(variable);
+  };
   for (Index j : tableau.nonbasic)
-    if (vanishes[j]) face.order += alpha[j], face.vanishing.push_back(j);
+    if (vanishes[j]) add(j, alpha[j]);
   for (Index row = 0; row < tableau.table.rows(); ++row) {
     const double value =
         tableau.evaluate([&](Index j) { return vanishes[j] ? 0 : tableau.table(row, j); }).mantissa;
     if (value < 0) return {};
-    if (value == 0) face.order += alpha[tableau.basic[row]] - 1, face.vanishing.push_back(tableau.basic[row]);
+    if (value == 0) add(tableau.basic[row], alpha[tableau.basic[row]] - 1);
   }
   return face;
 }
@@ -92,7 +99,8 @@ inline WeakFace search_weak_faces(const StandardForm& form, const Vector& start,
   Engine rng;
   Vector logs = tableau.plain().logs_of(start), values;
   WeakFace weakest;
-  for (int sweep = 0; sweep < 300 && tableau.work < 3e8 && weakest.order > 0; ++sweep) {
+  for (int sweep = 0; sweep < most_face_sweeps && tableau.work < most_face_work && weakest.order > 0;
+       ++sweep) {
     poll(interrupt);
     tableau.logs = logs;
     if (moves.sweep(values, rng)) logs = tableau.logs;

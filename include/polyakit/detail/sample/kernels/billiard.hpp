@@ -22,6 +22,8 @@ class Billiard : public Cloneable<Billiard> {
 
   static std::vector<Candidate> candidates(const Target& target) {
     constexpr double greatest_wall_alpha = 3, least_force_alpha = 1.2, least_free_alpha = 0.9;
+    constexpr double time_between_walls = 4.2, time_under_forces = 1.9,
+                     first_step = 0.6;  // In standard deviations.
     const StandardForm& form = *target.form;
     const double size = double(form.size()), least = std::min(form.alpha.minCoeff(), 1.0);
     const double cost = (300 + size * (8 + 0.3 * double(form.dimension()))) / (least * least * least);
@@ -29,10 +31,10 @@ class Billiard : public Cloneable<Billiard> {
     Tuning tuning;
     // Near a pole the walls are so close that every flight is caught, and other moves must free the state.
     if (least < least_free_alpha) tuning.moves = form.dimension();
-    tuning.time = 4.2;
+    tuning.time = time_between_walls;
     if (form.alpha.maxCoeff() < greatest_wall_alpha) list.push_back({tuning, cost});
-    tuning.time = 1.9;
-    tuning.step = 0.6;
+    tuning.time = time_under_forces;
+    tuning.step = first_step;
     if (form.alpha.maxCoeff() > least_force_alpha) list.push_back({tuning, 2 * cost});
     return list;
   }
@@ -75,7 +77,7 @@ class Billiard : public Cloneable<Billiard> {
     const Vector& centre = table_->centre.x;
     const auto log_density_fall = [&] {
       const Eigen::ArrayXd ratio = state.x.head(pull_.size()).array() / centre.head(pull_.size()).array();
-      return (pull_.array() * (ratio - 1 - ratio.max(1e-300).log())).sum();
+      return (pull_.array() * (ratio - 1 - ratio.max(tiny).log())).sum();
     };
     const double most_fall = 50 + 5 * double(pull_.size());  // A typical fall is half the dimension.
     while (log_density_fall() > most_fall) state.x = (state.x + centre) / 2;
@@ -158,7 +160,7 @@ class Billiard : public Cloneable<Billiard> {
   }
 
   auto weights() const { return position_.head(pull_.size()).array(); }
-  double log_density() const { return (pull_.array() * weights().max(1e-300).log()).sum(); }
+  double log_density() const { return (pull_.array() * weights().max(tiny).log()).sum(); }
 
   /// Returns the gain in kinetic energy.
   double kick(double step) {

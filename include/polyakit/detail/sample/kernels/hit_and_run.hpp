@@ -47,7 +47,8 @@ class HitAndRun : public Cloneable<HitAndRun<Pool>> {
 
   HitAndRun(Workshop& workshop, Index moves)
       : pool_moves_(workshop.target.form, workshop.shared<Pool>(), moves) {
-    if (JumpMoves::are_needed(workshop.target)) jumps_.emplace(workshop.shared<JumpTable>(), false);
+    if (JumpMoves::are_needed(workshop.target))
+      jumps_.emplace(workshop.shared<JumpTable>(), JumpMoves::Movers::poles_and_levers);
   }
 
   void sweep(ChainState& state, Engine& rng) override {

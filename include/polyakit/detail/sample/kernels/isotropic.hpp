@@ -30,7 +30,8 @@ class Isotropic : public Cloneable<Isotropic> {
     of_weights.normalize();
     direction.tail(form.slacks()).noalias() = -1 * (form.inequalities() * of_weights);
 
-    low = -infinity, high = infinity;
+    low = -infinity;
+    high = infinity;
     for (Index i = 0; i < form.size(); ++i) {
       if (direction[i] == 0) continue;
       const double to_lower = (form.lower[i] - state.x[i]) / direction[i];
@@ -38,7 +39,8 @@ class Isotropic : public Cloneable<Isotropic> {
       low = std::max(low, std::min(to_lower, to_upper));
       high = std::min(high, std::max(to_lower, to_upper));
     }
-    position = uniform(rng), test = uniform(rng);
+    position = uniform(rng);
+    test = uniform(rng);
     proposal = state.x + (low + position * (high - low)) * direction;
     log_ratio = ((form.alpha.array() - 1) * (proposal.array() / state.x.array()).log()).sum();
     is_accepted = form.is_inside(proposal) && std::log(test) < log_ratio;

@@ -24,7 +24,7 @@ class Jump : public Cloneable<Jump> {
     return std::make_unique<Jump>(workshop.shared<JumpTable>());
   }
 
-  explicit Jump(std::shared_ptr<const JumpTable> table) : moves_(std::move(table), true) {}
+  explicit Jump(std::shared_ptr<const JumpTable> table) : moves_(std::move(table), JumpMoves::Movers::all) {}
 
   void sweep(ChainState& state, Engine& rng) override {
     moves_.sweep(state.x, rng);

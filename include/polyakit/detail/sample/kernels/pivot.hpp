@@ -16,21 +16,20 @@ class Pivot : public Cloneable<Pivot> {
                    "which takes ", PivotMoves::most_entries, " rows times variables");
   }
 
-  /// Elimination takes a tiny right-hand side for rounding, but beside a pole much mass lies below it.
   static std::string doubt(const Target& target) {
-    constexpr double least_resolved = 1e-10, rounding = 1e-15;
+    constexpr double rounding = 1e-15;  // Of a right-hand side that is meant to be zero.
     const StandardForm& form = *target.form;
     const auto has_tiny = [&](const Vector& values, double zero) {
-      return (values.array().abs() > zero && values.array().abs() < least_resolved).any();
+      return (values.array().abs() > zero && values.array().abs() < least_resolved_bound).any();
     };
     if (has_tiny(form.lower, 0) || has_tiny(form.upper, 0) || has_tiny(form.rhs, rounding))
       return message("with alphas this small, a bound or right-hand side must be 0, or at least ",
-                     least_resolved);
+                     least_resolved_bound);
     return JumpMoves::doubt(target);
   }
 
   static std::vector<Candidate> candidates(const Target& target) {
-    constexpr double greatest_useful_alpha = 0.6;
+    constexpr double greatest_useful_alpha = 0.6, slowdown_by_modes = 4;
     const StandardForm& form = *target.form;
     if (!target.needs_logs && form.alpha.minCoeff() >= greatest_useful_alpha) return {};
     const double cost = 2 * double(form.dimension()) * (400 + double(form.size()) + 100 * form.density());
@@ -38,17 +37,20 @@ class Pivot : public Cloneable<Pivot> {
     Tuning moves_all;
     moves_all.moves = 1;
     const double of_jumps = 2 * double(form.size()) * JumpMoves::move_work(form);
-    if (!target.needs_logs) return {{{}, 4 * cost}};
-    return {{{}, 4 * cost}, {moves_all, 2 * cost + of_jumps}};
+    const Candidate plain{{}, slowdown_by_modes * cost};
+    if (!target.needs_logs) return {plain};
+    return {plain, {moves_all, 2 * cost + of_jumps}};
   }
 
   static std::unique_ptr<Kernel> make(Workshop& workshop, const Tuning& tuning) {
-    return std::make_unique<Pivot>(workshop, tuning.moves > 0);
+    return std::make_unique<Pivot>(
+        workshop, tuning.moves > 0 ? JumpMoves::Movers::all : JumpMoves::Movers::poles_and_levers);
   }
 
-  Pivot(Workshop& workshop, bool moves_all) : moves_(*workshop.target.form), values_(moves_.tableau.size()) {
+  Pivot(Workshop& workshop, JumpMoves::Movers movers)
+      : moves_(*workshop.target.form), values_(moves_.tableau.size()) {
     if (workshop.target.has_modes && JumpMoves::are_needed(workshop.target))
-      jumps_.emplace(workshop.shared<JumpTable>(), moves_all);
+      jumps_.emplace(workshop.shared<JumpTable>(), movers);
   }
 
   /// Rows are lost only after a nearly singular basis, and that must be rare.

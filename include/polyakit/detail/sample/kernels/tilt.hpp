@@ -116,7 +116,8 @@ class Tilt : public Cloneable<Tilt> {
  private:
   /// Skipping a proposal that breaks a constraint is exact, since proposals do not depend on the state.
   void try_next(ChainState& state, Engine& rng, Companion* companion) {
-    for (int skipped = 0; skipped < 16; ++skipped) {
+    constexpr int most_skipped = 16;
+    for (int skipped = 0; skipped < most_skipped; ++skipped) {
       if (state.batch_used >= lane_count)
         begin_batch(state, rng, companion);
       else if (state.batch_seed != seed_)
@@ -141,16 +142,19 @@ class Tilt : public Cloneable<Tilt> {
   }
 
   void choose_period(const Interrupt& interrupt) {
+    constexpr std::uint64_t most_batches = 8;
+    constexpr double most_work = 3e6, clear_loss = 1.3;
     double least = infinity;
     int best = 1;
     for (int period : {1, 2, 3, 4, 6, 8, 12}) {
       solver_.period = period;
       work = 0;
-      for (std::uint64_t seed = 0; seed < 8 && work < 3e6; ++seed) propose(seed, nullptr);
+      for (std::uint64_t seed = 0; seed < most_batches && work < most_work; ++seed) propose(seed, nullptr);
       poll(interrupt);
       const double cost = work / double(*seed_ + 1);
-      if (cost > 1.3 * least) break;
-      if (cost < least) least = cost, best = period;
+      if (cost > clear_loss * least) break;
+      if (cost < least) best = period;
+      least = std::min(least, cost);
     }
     solver_.period = best;
     work = tests.failed = 0;

@@ -34,8 +34,10 @@ class Chord {
     for (Index i = 0; i < direction.size(); ++i) {
       if (direction[i] == 0) continue;
       const int end = direction[i] < 0;
-      if (const double room = target.x[i] / std::abs(direction[i]); room < reach[end])
-        reach[end] = room, last[end] = count_;
+      if (const double room = target.x[i] / std::abs(direction[i]); room < reach[end]) {
+        reach[end] = room;
+        last[end] = count_;
+      }
       rate += target.rate[i] * direction[i];
       slopes_[count_] = direction[i];
       powers_[count_] = target.power[i];
@@ -58,13 +60,13 @@ class Chord {
 
   /// Also leaves the point ready for `value` and `commit`.
   double log_density(double s) {
-    const double odds = std::abs(s) < 700 ? std::exp(-std::abs(s)) : 0, nearer = -std::log1p(odds);
+    const double odds = from_log(-std::abs(s)), nearer = -std::log1p(odds);
     const double log_weight[2] = {nearer - std::max(s, 0.0), nearer + std::min(s, 0.0)};
     const double weight[2] = {(s > 0 ? odds : 1) / (1 + odds), (s > 0 ? 1 : odds) / (1 + odds)};
     for (Index m = 0; m < count_; m += lane_count) {
       const Lanes values = weight[0] * load(&at_[0][m]) + weight[1] * load(&at_[1][m]);
       store(&values_[m], values);
-      store(&logs_[m], log(max(values, broadcast(1e-300))));
+      store(&logs_[m], log(max(values, broadcast(tiny))));
     }
     for (int end : {0, 1})
       for (const auto& [m, here, there] : faint_[end])
@@ -89,7 +91,10 @@ class Chord {
         curvatures += power * growth * growth;
       }
       double slope = back - ahead - rate_ * back * ahead, curvature = back * back + ahead * ahead;
-      for (int lane = 0; lane < lane_count; ++lane) slope += slopes[lane], curvature += curvatures[lane];
+      for (int lane = 0; lane < lane_count; ++lane) {
+        slope += slopes[lane];
+        curvature += curvatures[lane];
+      }
       width = 1 / std::sqrt(curvature);
       // Newton's step, in a form that is exact for an exponential density.
       odds = slope > 0 ? odds * (1 + slope / curvature) : odds / (1 - slope / curvature);
@@ -158,7 +163,7 @@ class Chord {
     }
     // Without logs, a value that has underflowed lies far out in a tail, where every place weighs alike.
     const Index i = indices_[last];
-    return (target.tableau ? target.tableau->logs[i] : std::log(std::max(target.x[i], 1e-305))) - whole;
+    return (target.tableau ? target.tableau->logs[i] : std::log(std::max(target.x[i], underflowed))) - whole;
   }
 
   Indices indices_;  ///< Of the members: the variables that move.

@@ -36,9 +36,12 @@ class CurvedMoves {
 
   void move(ConditionalTarget& target, Engine& rng) {
     constexpr Index most_each_way = 2;
+    constexpr double chance_of_most = 0.15;
     const JumpTable& table = *table_;
     const auto x = target.x.head(table.rows.rows());
-    const auto how_many = [&] { return uniform(rng) < 0.15 ? most_each_way : uniform_index(rng, 2); };
+    const auto how_many = [&] {
+      return uniform(rng) < chance_of_most ? most_each_way : uniform_index(rng, 2);
+    };
     const Index dropped = how_many(), count = dropped + how_many(), on_before = list_on(x);
     if (count == 0 || dropped > on_before) return;
 
@@ -94,7 +97,7 @@ class CurvedMoves {
   /// ratio times the Jacobian. Each reason to refuse holds for the move back too.
   double follow(const VectorView& x) {
     constexpr int most_steps = 60;
-    constexpr double least_pivot = 1e-8, converged = 1e-13, most_growth = 1e6;
+    constexpr double least_pivot = 1e-8, converged = 1e-13, most_growth = 1e6, safe_fall = 0.2;
     const JumpTable& table = *table_;
     growth_.setOnes();  // Of 1 / x.
     change_.setZero();
@@ -109,7 +112,7 @@ class CurvedMoves {
       scratch_.noalias() = table.rows * step_;
       scratch_.array() *= softness_.array();
       const double steepest_fall = -scratch_.cwiseQuotient(growth_).minCoeff();
-      growth_ += scratch_ / (steepest_fall > 0.2 ? 1 + steepest_fall : 1);
+      growth_ += scratch_ / (steepest_fall > safe_fall ? 1 + steepest_fall : 1);
       change_ = x.array() * (1 - growth_.array()) / growth_.array();
       if (decrement > converged) continue;
       if (!spans || growth_.minCoeff() < 1 / most_growth) break;

@@ -30,25 +30,28 @@ class PoolBuilder {
   /// The columns of one simplex tableau whose basis holds the variables with most room, so that tight
   /// slacks are outside it and move one at a time.
   DirectionPool tableau() {
-    add_block(members_, true);
+    add_block(members_, Slacks::move_alone);
     return finish();
   }
 
   /// Small dependent sets of columns of the equalities, from many random blocks. The slacks follow.
   DirectionPool circuits() {
-    add_block(members_, false);  // This one spans the hull; random ones need not.
+    add_block(members_, Slacks::follow);  // This one spans the hull; random ones need not.
     const double block_freedom = double(3 * form_.equalities() / 2 + 1);
+    // A small problem can afford a richer pool.
+    constexpr Index least_a_dimension = 4, most_a_dimension = 12, cheap_pool = 4000, most_rounds = 60;
+    constexpr double rounding = 1e-9;
     const Index wanted =
-        std::max<Index>(4 * form_.dimension(), std::min<Index>(12 * form_.dimension(), 4000));
-    for (int round = 0; round < 60 && Index(pool_.directions.size()) < wanted; ++round) {
+        std::clamp(cheap_pool, least_a_dimension * form_.dimension(), most_a_dimension * form_.dimension());
+    for (Index round = 0; round < most_rounds && Index(pool_.directions.size()) < wanted; ++round) {
       std::vector<Indices> block;
       double freedom = 0;
       for (Indices& group : random_groups(block_freedom + 1)) {
         for (Index i : group) freedom += support(i);
         freedom = std::max(freedom - 1, 0.0);
         block.push_back(std::move(group));
-        if (freedom < block_freedom - 1e-9) continue;
-        add_block(block, false);
+        if (freedom < block_freedom - rounding) continue;
+        add_block(block, Slacks::follow);
         block.clear();
         freedom = 0;
       }
@@ -57,6 +60,8 @@ class PoolBuilder {
   }
 
  private:
+  enum class Slacks { move_alone, follow };
+
   /// Raises `index`, and lowers `leader` in the same stratum as much. A slack has no leader.
   struct Shift {
     Index index, leader;
@@ -88,7 +93,8 @@ class PoolBuilder {
   }
 
   /// Adds a basis of the moves that keep the sum of each group.
-  void add_block(const std::vector<Indices>& groups, bool with_slacks) {
+  void add_block(const std::vector<Indices>& groups, Slacks slacks) {
+    const bool with_slacks = slacks == Slacks::move_alone;
     std::vector<Shift> shifts;
     for (const Indices& group : groups) {
       const Index leader = *std::max_element(group.begin(), group.end(),

@@ -3,17 +3,18 @@
 
 #include <cmath>
 
-#include <polyakit/detail/check.hpp>
+#include <polyakit/detail/sample/tolerances.hpp>
 
 namespace polyakit::detail::sampling {
 
 inline double cancelling_difference(double a, double b) {
   const double difference = a - b;
-  return std::abs(difference) < 4e-12 * std::abs(a) ? 0 : difference;
+  return std::abs(difference) < cancellation * std::abs(a) ? 0 : difference;
 }
 
 /// Makes `column` the unit vector of `row`. Returns the number of rows changed.
 inline Index pivot_on(RowMatrix& table, Index row, Index column) {
+  assert(table(row, column) != 0);
   table.row(row) /= double(table(row, column));
   const double* source = &table(row, 0);
   Index changed = 1;

@@ -16,9 +16,10 @@ class JumpMoves {
   /// Whether a kernel should make these moves beside its own.
   static bool are_needed(const Target& target) {
     constexpr Index most_rows_for_levers = 8;  // With more, no one variable holds much of the determinant.
-    const Index rows = target.form->codimension();
+
     return JumpTable::can_hold(*target.form) &&
-           (target.has_modes || (!target.levers.empty() && rows <= most_rows_for_levers));
+           (target.has_modes ||
+            (!target.levers.empty() && target.form->codimension() <= most_rows_for_levers));
   }
 
   /// Why a kernel that counts on these moves to pass between modes cannot be trusted, or nothing.
@@ -35,10 +36,12 @@ class JumpMoves {
     return 600 + double(form.size()) * (15 + 0.4 * double(form.codimension()));
   }
 
-  /// Without `moves_all`, only poles and levers move, and the rest is left to another kernel.
-  JumpMoves(std::shared_ptr<const JumpTable> table, bool moves_all)
+  /// The variables that move. Beside another kernel, the rest can be left to that.
+  enum class Movers { poles_and_levers, all };
+
+  JumpMoves(std::shared_ptr<const JumpTable> table, Movers movers)
       : table_(std::move(table)),
-        moves_all_(moves_all),
+        moves_all_(movers == Movers::all),
         followers_(table_),
         chord_(size()),
         curved_moves_(table_),
@@ -111,7 +114,7 @@ class JumpMoves {
     const double room = (table.form->upper[i] - table.form->lower[i]) / 3;
     const bool follows = scale > least_scale * table.scale[i];
     target_.power[i] = table_->form->alpha[i] + 1;
-    target_.rate[i] = gamma / std::max(target_.x[i], 1e-300);
+    target_.rate[i] = gamma / std::max(target_.x[i], tiny);
     followers_.set_scale(i, follows ? std::min({scale, room, freest * table.unit[i]}) : 0);
     work += 15;
   }

@@ -48,7 +48,10 @@ struct JumpTable {
   }
 
   /// Whether the variable's size ranges so widely that no one scale suits it.
-  bool is_sparse(Index i) const { return form->alpha[i] < 0.9; }
+  bool is_sparse(Index i) const {
+    constexpr double greatest_sparse_alpha = 0.9;
+    return form->alpha[i] < greatest_sparse_alpha;
+  }
 
   std::shared_ptr<const StandardForm> form;
   std::vector<Bound> bounds;

@@ -35,13 +35,14 @@ class LineMoves {
   }
 
   void move(Line line, double* x, Engine& rng) {
+    constexpr double least_sliced_alpha = 0.5;  // Slice sampling is slow beside a steeper pole.
     End low{-infinity}, high{infinity};
     for (const Entry& entry : line) {
       const auto [behind, ahead] = reach(entry, x);
       if (behind > low.t) low = {behind, &entry};
       if (ahead < high.t) high = {ahead, &entry};
     }
-    if (!(high.t - low.t > smallest)) return;
+    if (!(high.t - low.t > least_testable)) return;
     low.is_zero = low.entry->slope > 0 && lower_[low.entry->index] == 0;
     high.is_zero = high.entry->slope < 0 && lower_[high.entry->index] == 0;
     for (End* end : {&low, &high})
@@ -49,7 +50,7 @@ class LineMoves {
 
     if (low.is_zero && high.is_zero && line.last - line.first == 2)
       return move_by_beta(line, low, high, x, rng);
-    if (std::min(low.alpha, high.alpha) < 0.5) {
+    if (std::min(low.alpha, high.alpha) < least_sliced_alpha) {
       // A large alpha is left to the test, where the other factors may cancel its pull.
       for (End* end : {&low, &high})
         if (end->alpha > 1) *end = {end->t, end->entry};
@@ -71,9 +72,6 @@ class LineMoves {
     bool is_zero = false;
   };
 
-  /// Below this a variable may have underflowed, so its value cannot enter a Metropolis test.
-  static constexpr double smallest = 1e-280;
-
   std::pair<double, double> reach(const Entry& entry, const double* x) const {
     const double to_lower = (lower_[entry.index] - x[entry.index]) * entry.inverse;
     const double to_upper = (upper_[entry.index] - x[entry.index]) * entry.inverse;
@@ -87,9 +85,10 @@ class LineMoves {
 
   /// Proposes from the Beta distribution that the two ends define, and tests the other factors.
   void move_by_beta(Line line, const End& low, const End& high, double* x, Engine& rng) {
+    constexpr double least_log_odds = -690;  // Subnormal numbers are slow.
     work += 60;
     const double log_odds = log_gamma_variate(rng, low.alpha) - log_gamma_variate(rng, high.alpha);
-    const double odds = std::abs(log_odds) < 690 ? std::exp(-std::abs(log_odds)) : 0;
+    const double odds = -std::abs(log_odds) > least_log_odds ? std::exp(-std::abs(log_odds)) : 0;
     const double longer = (high.t - low.t) / (1 + odds), shorter = longer * odds;
     const double from_low = log_odds < 0 ? shorter : longer, from_high = log_odds < 0 ? longer : shorter;
     const double t = log_odds < 0 ? low.t + from_low : high.t - from_high;
@@ -108,7 +107,7 @@ class LineMoves {
     for (const Entry& entry : line) {
       const double power = alpha_[entry.index] - 1, now = x[entry.index], next = now + t * entry.slope;
       if (power == 0 || &entry == skip || &entry == skip_too) continue;
-      if (std::min(now, next) < smallest) return -infinity;
+      if (std::min(now, next) < least_testable) return -infinity;
       sum += power * std::log(next / now);
     }
     work += 12 + 4 * double(line.last - line.first);

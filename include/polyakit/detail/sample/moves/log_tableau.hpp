@@ -20,9 +20,12 @@ struct Scaled {
 inline constexpr double least_log = -700;
 inline double from_log(double log) { return log > least_log ? std::exp(log) : 0; }
 
+/// A term whose log is this far below another's is lost in their sum.
+inline constexpr double negligible_log = -40;
+
 inline double log_sum(double a, double b) {
   const double high = std::max(a, b), gap = std::min(a, b) - high;
-  return gap > -40 ? high + std::log1p(std::exp(gap)) : high;
+  return gap > negligible_log ? high + std::log1p(std::exp(gap)) : high;
 }
 
 /// The standard form as {x >= 0, rows x = rhs} alone: strata become rows, and each bound a row and a slack.
@@ -85,8 +88,10 @@ class LogTableau {
   /// Ranks stop at `ceiling`, and lots break the ties, mostly in favour of the larger alpha. Under a low
   /// ceiling the basis is a random one among the large variables, which then move without losing their place.
   void draw_ranks(double ceiling, Engine& rng) {
+    constexpr double lots_in_a_log = 100;  // So small that they only break ties.
     ceiling_ = ceiling;
-    for (Index i = 0; i < size(); ++i) lots_[i] = std::min(plain_->alpha[i], 1.0) * uniform(rng) / 100;
+    for (Index i = 0; i < size(); ++i)
+      lots_[i] = std::min(plain_->alpha[i], 1.0) * uniform(rng) / lots_in_a_log;
   }
   void lift_ceiling() { ceiling_ = infinity; }
 
@@ -175,7 +180,7 @@ class LogTableau {
       if (logs[j] > top && entry(j) != 0) top = logs[j];
     double sum = rhs != 0 ? rhs : 0;
     for (Index j : nonbasic)
-      if (logs[j] > top - 80)
+      if (logs[j] > top + 2 * negligible_log)
         if (const double coefficient = entry(j); coefficient != 0) {
           sum -= coefficient * std::exp(logs[j] - top);
           work += 5;
@@ -187,7 +192,7 @@ class LogTableau {
   /// Mends a basic variable's rounding error. A large change would be the row's own error.
   void recompute(Index row) {
     const double log = evaluate([&](Index j) { return table(row, j); }).log();
-    if (std::abs(log - logs[basic[row]]) < 1e-3) logs[basic[row]] = log;
+    if (std::abs(log - logs[basic[row]]) < most_repair) logs[basic[row]] = log;
   }
 
   RowMatrix table;
@@ -209,8 +214,11 @@ class LogTableau {
     double largest = 0;
     for (Index row = first; row < table.rows(); ++row) {
       const double entry = std::abs(table(row, column));
-      if (entry <= largest || (entry < 1e-4 && entry < 1e-8 * table.row(row).cwiseAbs().maxCoeff())) continue;
-      best = row, largest = entry;
+      if (entry <= largest) continue;
+      if (entry < small_pivot && entry < least_relative_pivot * table.row(row).cwiseAbs().maxCoeff())
+        continue;
+      best = row;
+      largest = entry;
     }
     return best;
   }

@@ -13,14 +13,12 @@ class PivotMoves {
   static bool can_hold(const StandardForm& form) { return PlainForm::entries(form) <= most_entries; }
 
   explicit PivotMoves(const StandardForm& form)
-      : tableau(form),
-
-        members_(tableau.table.rows() + 1),
-        peaks_(tableau.table.rows()) {}
+      : tableau(form), members_(tableau.table.rows() + 1), peaks_(tableau.table.rows()) {}
 
   /// Moves `tableau.logs`, and writes their values. Returns false if those break the rows: go back then.
   bool sweep(Vector& values, Engine& rng) {
-    tableau.draw_ranks(-8 * uniform(rng), rng);
+    constexpr double lowest_ceiling = -8;
+    tableau.draw_ranks(lowest_ceiling * uniform(rng), rng);
     refactor();
     const Index count = Index(tableau.nonbasic.size());
     for (Index m = 0; m < count; ++m) move(uniform_index(rng, count), rng);
@@ -36,7 +34,7 @@ class PivotMoves {
     tableau.draw_ranks(infinity, rng);
     refactor();
     for (Index place = 0; place < Index(tableau.nonbasic.size()); ++place)
-      if (tableau.logs[tableau.nonbasic[place]] <= least_log) move(place, rng, true);
+      if (tableau.logs[tableau.nonbasic[place]] <= least_log) move(place, rng, Hidden::stay_hidden);
   }
 
   LogTableau tableau;
@@ -53,7 +51,8 @@ class PivotMoves {
 
   bool keeps_rows(const Vector& values) const {
     for (const auto& row : tableau.plain().table.rowwise())
-      if (!(std::abs(row.head(values.size()).dot(values) - row[values.size()]) < 2e-11)) return false;
+      if (!(std::abs(row.head(values.size()).dot(values) - row[values.size()]) < most_row_error))
+        return false;
     return true;
   }
 
@@ -63,7 +62,10 @@ class PivotMoves {
     for (Index row = 0; row < peaks_.size(); ++row) peaks_[row] = tableau.logs[tableau.basic[row]];
   }
 
-  void move(Index place, Engine& rng, bool stays_hidden = false) {
+  /// What the variables that underflow may do.
+  enum class Hidden { may_emerge, stay_hidden };
+
+  void move(Index place, Engine& rng, Hidden hidden = Hidden::may_emerge) {
     const Index entering = tableau.nonbasic[place];
     member_count_ = 0;
     members_[member_count_++] = {entering, -1, 1};
@@ -78,7 +80,7 @@ class PivotMoves {
     const auto emerges = [&](const Member& m) {
       return tableau.logs[m.index] <= least_log && m.proposed > least_log;
     };
-    if (stays_hidden && std::any_of(begin(), end(), emerges)) return;
+    if (hidden == Hidden::stay_hidden && std::any_of(begin(), end(), emerges)) return;
     const Member& leaving = *std::min_element(begin(), end(), [&](const Member& a, const Member& b) {
       return proposed_rank(a) < proposed_rank(b);
     });
@@ -107,6 +109,7 @@ class PivotMoves {
   /// Slice sampling in the log odds of the place on the chord, in which a pole is an exponential tail.
   bool draw_on_chord(const Member& low, const Member& high, Engine& rng) {
     constexpr double least_pole_fall = 4;  // In logs. A member that falls less makes no long tail.
+    constexpr double slice_width = 8;      // In lengths of the longest tail.
     const Vector& alpha = tableau.plain().alpha;
     double flattest_pole = 1;
     for (Member& member : *this) {
@@ -126,7 +129,7 @@ class PivotMoves {
       return sum;
     };
     const double now = (tableau.logs[low.index] - low.at_high) - (tableau.logs[high.index] - high.at_low);
-    const double level = log_density(now), width = 8 / flattest_pole, behind = width * uniform(rng);
+    const double level = log_density(now), width = slice_width / flattest_pole, behind = width * uniform(rng);
     return std::isfinite(level) && slice_step(rng, -behind, width - behind,
                                               [&](double t) { return log_density(now + t) - level; }) != 0;
   }
@@ -150,11 +153,13 @@ class PivotMoves {
 
   void commit(Index place, const Member& leaving) {
     for (const Member& member : *this) tableau.logs[member.index] = member.proposed;
+    constexpr double harmless_pivot = 30, harmless_fall = 4;  // The second is in logs.
+    constexpr Index least_pivots = 20;                        // Between two factorisations.
     const bool pivots = leaving.row >= 0;
     if (pivots) {
       // Rounding errors grow with each pivot, and fast with a small or a large one.
-      growth_ += 1 + std::max(std::abs(leaving.slope), 1 / std::abs(leaving.slope)) / 30;
-      if (growth_ > double(std::max<Index>(20, peaks_.size()))) return refactor();
+      growth_ += 1 + std::max(std::abs(leaving.slope), 1 / std::abs(leaving.slope)) / harmless_pivot;
+      if (growth_ > double(std::max(least_pivots, peaks_.size()))) return refactor();
       tableau.pivot(leaving.row, members_[0].index);
       tableau.nonbasic[place] = leaving.index;
     }
@@ -162,7 +167,7 @@ class PivotMoves {
     for (const Member* member = begin() + 1; member != end(); ++member) {
       double& peak = peaks_[member->row];
       peak = std::max(peak, member->proposed);
-      if (!pivots && member->proposed > peak - 4) continue;
+      if (!pivots && member->proposed > peak - harmless_fall) continue;
       tableau.recompute(member->row);
       peak = tableau.logs[tableau.basic[member->row]];
     }

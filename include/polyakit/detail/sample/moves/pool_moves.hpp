@@ -18,6 +18,7 @@ class PoolMoves {
     Engine rng = shared_rng;  // A local copy stays in registers.
     LineMoves moves(*form_, form_->alpha);
     const std::size_t count = pool_->directions.size();
+    assert(count > 0);
     std::size_t next = state.next_direction % count;
     Index operations = 0;
     for (Index m = 0; m < moves_; ++m) {

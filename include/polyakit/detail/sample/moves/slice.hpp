@@ -10,8 +10,9 @@ namespace polyakit::detail::sampling {
 /// its last call is at the step returned.
 template <class LogRatio>
 double slice_step(Engine& rng, double low, double high, LogRatio log_ratio) {
+  constexpr int most_shrinks = 100;  // By then the interval is below rounding.
   const double level = -exponential(rng);
-  for (int shrinks = 0; shrinks < 100; ++shrinks) {
+  for (int shrinks = 0; shrinks < most_shrinks; ++shrinks) {
     const double t = low + (high - low) * uniform(rng);
     if (log_ratio(t) > level) return t;
     (t < 0 ? low : high) = t;

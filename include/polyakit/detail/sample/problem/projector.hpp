@@ -11,6 +11,9 @@ namespace polyakit::detail::sampling {
 /// product, and applies the same column operations to `follower`. `prepare` runs before each pass.
 inline void orthonormalise(Matrix& columns, Matrix& follower, const std::function<void()>& prepare,
                            const Interrupt& interrupt) {
+  constexpr int most_passes = 8;
+  constexpr double shift = 1e-11;      // Of the diagonal, if the factorisation fails.
+  constexpr double least_sine = 0.03;  // Of a column's angle to the others. With less, one pass loses digits.
   const Index count = columns.cols(), height = 256 + 1'000'000 / (1 + count * count);
   const auto in_blocks = [&](Matrix& matrix, const std::function<void(Eigen::Ref<Matrix>)>& action) {
     for (Index first = 0; first < matrix.rows(); first += height) {
@@ -18,7 +21,7 @@ inline void orthonormalise(Matrix& columns, Matrix& follower, const std::functio
       action(matrix.middleRows(first, std::min(height, matrix.rows() - first)));
     }
   };
-  for (int pass = 0; pass < 8; ++pass) {
+  for (int pass = 0; pass < most_passes; ++pass) {
     prepare();
     if (count == 0) return;
     Matrix gram = Matrix::Zero(count, count);
@@ -28,12 +31,12 @@ inline void orthonormalise(Matrix& columns, Matrix& follower, const std::functio
     Eigen::LLT<Matrix> factor(gram);
     const bool is_shifted = factor.info() != Eigen::Success;
     if (is_shifted) {
-      gram.diagonal() *= 1 + 1e-11;
+      gram.diagonal() *= 1 + shift;
       factor.compute(gram);
     }
     for (Matrix* matrix : {&columns, &follower})
       in_blocks(*matrix, [&](auto block) { factor.matrixU().solveInPlace<Eigen::OnTheRight>(block); });
-    if (!is_shifted && (factor.matrixLLT().diagonal().array() > 0.03 * lengths.array()).all()) return;
+    if (!is_shifted && (factor.matrixLLT().diagonal().array() > least_sine * lengths.array()).all()) return;
   }
   throw std::invalid_argument("the rows are too nearly dependent to sample in doubles");
 }
@@ -81,10 +84,11 @@ class Projector {
   }
 
   void project_columns(Eigen::Ref<Matrix> columns, const Interrupt& interrupt) const {
+    constexpr Index width = 128;
     Vector sums(norms_.size());
-    for (Index first = 0; first < columns.cols(); first += 128) {
+    for (Index first = 0; first < columns.cols(); first += width) {
       poll(interrupt);
-      auto block = columns.middleCols(first, std::min<Index>(128, columns.cols() - first));
+      auto block = columns.middleCols(first, std::min(width, columns.cols() - first));
       for (auto column : block.colwise()) {
         along_strata(column, sums);
         add_strata(sums, -1, column);

@@ -39,6 +39,7 @@ struct StandardForm {
   auto inequalities() const { return A_transposed.topRightCorner(weights(), slacks()).transpose(); }
 
   void set_slacks(Vector& x) const {
+    assert(x.size() == size());
     x.tail(slacks()) = rhs.tail(slacks());
     x.tail(slacks()).noalias() -= inequalities() * x.head(weights());
   }

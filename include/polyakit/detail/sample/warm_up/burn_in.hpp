@@ -6,23 +6,22 @@
 
 namespace polyakit::detail::sampling {
 
-/// Runs `chain` beside `settled`, which has burnt in, until they have met or crossed on every probe.
+/// Runs `chain` beside `burnt_in`, which has burnt in, until they have met or crossed on every probe.
 /// Returns false if they have not after far more draws than that takes two chains of the same law.
-inline bool reaches(MarkovChain& chain, MarkovChain& settled, const Probes& probes, Index thin, Engine& rng,
+inline bool reaches(MarkovChain& chain, MarkovChain& burnt_in, const Probes& probes, Index thin, Engine& rng,
                     const Interrupt& interrupt) {
-  constexpr Index most_draws = 2000;
   const bool has_logs = chain.kernel().keeps_logs();
   const auto gap = [&](Index probe) {
-    return probes.read(probe, chain.state(), has_logs) - probes.read(probe, settled.state(), has_logs);
+    return probes.read(probe, chain.state(), has_logs) - probes.read(probe, burnt_in.state(), has_logs);
   };
   std::vector<std::pair<Index, double>> apart;  // Each probe, with the sign of its first gap.
   for (Index probe = 0; probe < probes.size(); ++probe) apart.emplace_back(probe, gap(probe) < 0 ? -1 : 1);
   const auto has_met = [&](const auto& item) {
     return item.second * gap(item.first) <= probes.noise(item.first);
   };
-  for (Index draw = 0; draw < most_draws && !apart.empty(); ++draw) {
+  for (Index draw = 0; draw < most_draws_to_meet && !apart.empty(); ++draw) {
     chain.advance(rng, thin, interrupt);
-    settled.advance(rng, thin, interrupt);
+    burnt_in.advance(rng, thin, interrupt);
     apart.erase(std::remove_if(apart.begin(), apart.end(), has_met), apart.end());
   }
   return apart.empty();

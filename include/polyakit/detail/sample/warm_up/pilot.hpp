@@ -43,7 +43,10 @@ class Trial {
   double next_work() const { return double(chain_count() * next_draws() * spacing_) * sweep_work_; }
 
   /// The kernel knows that it seldom repeats a state, so the probes need only show that nothing lags.
-  bool is_nearly_independent() const { return spacing_ == 1 && least_time_ > 0 && least_time_ < 2.1; }
+  bool is_nearly_independent() const {
+    constexpr double longest_short_time = 2.1;
+    return spacing_ == 1 && least_time_ > 0 && least_time_ < longest_short_time;
+  }
 
   Tuning tuning;
   std::unique_ptr<Kernel> kernel;
@@ -51,8 +54,6 @@ class Trial {
   bool is_measured = false;
 
  private:
-  /// Draws this correlated are too few to judge by.
-  static constexpr double longest_time = 10;
   /// The share of the slowest probe's time that a guess at the cost counts on.
   static constexpr double optimism = 0.4;
 
@@ -107,30 +108,30 @@ class Trial {
   }
 
   double measure(Context& context) {
-    // The time to leave a mode is exponential, so a real chain may take far longer than the pilots did.
-    constexpr Index margin_for_modes = 4;
-    tuning.burn_in = Index(chains_[0].state().sweeps) * (context.target->has_modes ? margin_for_modes : 1);
+    constexpr double allowance = 1.5, weight_of_worst = 0.85;  // The worst of a dozen estimates is too large.
+    tuning.burn_in =
+        Index(chains_[0].state().sweeps) * (context.target->has_modes ? burn_in_margin_for_modes : 1);
     const Readings readings = run(context, next_draws(), watched_);
     const Readings before = std::exchange(last_readings_, readings);
     const std::vector<double> times = times_of(context.probes, watched_, readings);
     const double worst = *std::max_element(times.begin(), times.end());
-    if (too_slow(worst / 1.5)) return 0;
+    if (too_slow(worst / allowance)) return 0;
     for (std::size_t k = 0; k < watched_.size(); ++k)
       if (context.probes.is_sum(watched_[k]) &&
           has_drifted(before[k], readings[k], times[k], context.probes.noise(watched_[k])))
         return 0;
-    // The worst of a dozen estimates is too large, by more the shorter the run.
+    // It is so by more the shorter the run.
     if (is_nearly_independent()) return worst * std::exp(-10 / std::sqrt(double(readings[0].size())));
-    return std::max(std::accumulate(times.begin(), times.end(), 0.0) / double(times.size()), 0.85 * worst);
+    return std::max(std::accumulate(times.begin(), times.end(), 0.0) / double(times.size()),
+                    weight_of_worst * worst);
   }
 
   static bool has_drifted(const Matrix& before, const Matrix& now, double time, double noise) {
-    constexpr double standard_errors = 4;
     const auto variance_of_mean = [&](const Matrix& values) {
       return (values.array() - values.mean()).square().mean() * std::max(time, 1.0) / double(values.size());
     };
     return std::abs(now.mean() - before.mean()) >
-           noise + standard_errors * std::sqrt(variance_of_mean(before) + variance_of_mean(now));
+           noise + drift_errors * std::sqrt(variance_of_mean(before) + variance_of_mean(now));
   }
 
   /// For each chain. These lengths trade the warm-up's time against the noise of its thinning.
@@ -141,10 +142,10 @@ class Trial {
     const bool is_long = has_levers_ || (has_small_alphas_ && !is_nearly_independent());
     const double draw_work = double(spacing_) * sweep_work_;
     const Index affordable = Index((is_long ? 2 : 1) * stage_work / (draw_work + reading_work));
-    const Index least = is_nearly_independent()       ? (has_levers_ ? 128 : 8)
-                        : draw_work > heavy_draw_work ? 128
-                                                      : 192;
-    const Index most = is_nearly_independent() ? (is_long ? 2048 : 256) : (is_long ? 1024 : 512);
+    const auto [least, most] =
+        is_nearly_independent()
+            ? std::pair<Index, Index>(has_levers_ ? 128 : 8, is_long ? 2048 : 256)
+            : std::pair<Index, Index>(draw_work > heavy_draw_work ? 128 : 192, is_long ? 1024 : 512);
     if (watched_.empty()) return std::clamp(affordable, std::min(least, screening_draws), screening_draws);
     return std::max(std::clamp(affordable, least, most) * usual_chains / chain_count(),
                     std::min(least, screening_draws));
@@ -195,7 +196,7 @@ class Trial {
   }
 
   bool too_slow(double time) {
-    if (time <= longest_time) return false;
+    if (time <= longest_judged_time) return false;
     cost = optimism * time * double(spacing_) * sweep_work_;
     spacing_ *= std::clamp<Index>(Index(time / 4), 2, 8);
     tuning.burn_in = 32 * spacing_;
@@ -206,9 +207,9 @@ class Trial {
 
   /// Thins as if the draws were a first-order autoregression with this time.
   void finish(double time) {
-    constexpr double wanted_correlation = 0.17;  // It leaves 0.7 effective draws for each draw.
-    constexpr Index least_burn_in_draws = 16;
-    const double correlation = std::max(time - 1, 1e-3) / (time + 1);
+    constexpr double least_excess = 1e-3;  // Keeps the log finite.
+    assert(time > 0 && kernel);
+    const double correlation = std::max(time - 1, least_excess) / (time + 1);
     tuning.thin = Index(std::ceil(double(spacing_) * std::log(wanted_correlation) / std::log(correlation)));
     if (spacing_ > 1) tuning.thin = std::max(tuning.thin, spacing_);
     tuning.burn_in = std::max(tuning.burn_in, least_burn_in_draws * tuning.thin);

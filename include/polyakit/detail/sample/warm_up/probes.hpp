@@ -46,7 +46,7 @@ class Probes {
       case Kind::root:
         return std::sqrt(state.x[i]);
       case Kind::log:
-        return has_logs ? state.memory[i] : std::log(std::max(state.x[i], 1e-300));
+        return has_logs ? state.memory[i] : std::log(std::max(state.x[i], tiny));
       case Kind::tails:
         return state.x[i];
       case Kind::sum_of_squares:
@@ -124,10 +124,11 @@ class Probes {
   }
 
   void choose_functionals(const RowMatrixView& outmat) {
+    constexpr Index repeats = 2, most_rows_probed = 3, most_outputs = 16;
     const Projector& projector = centre_.projector;
-    const Index weights = form_.weights(), rows = std::min<Index>(form_.constraints(), 3);
-    const Index outputs = std::min<Index>(outmat.rows(), 16);
-    functionals_.resize(form_.size(), 6 + 2 * rows + outputs);
+    const Index weights = form_.weights(), rows = std::min(form_.constraints(), most_rows_probed);
+    const Index outputs = std::min(outmat.rows(), most_outputs);
+    functionals_.resize(form_.size(), 3 * repeats + 2 * rows + outputs);
     Index count = 0;
     Projector::Workspace work(form_);
     // Keeps the part that the rows leave free, if there is any.
@@ -141,11 +142,11 @@ class Probes {
       probes_.push_back({kind, count++, rounding * column.cwiseAbs().dot(centre_.x)});
     };
     Engine rng;
-    for (int repeat = 0; repeat < 2; ++repeat) {
+    for (Index repeat = 0; repeat < repeats; ++repeat) {
       add(Kind::functional, [&](Index) { return normal(rng); });
       add(Kind::functional, [&](Index i) { return normal(rng) / projector.spread[i]; });
       add(Kind::functional,
-          [&](Index i) { return std::cos(3.14 * (repeat + 1) * double(i) / double(weights)); });
+          [&](Index i) { return std::cos(3.14 * double(repeat + 1) * double(i) / double(weights)); });
     }
     for (Index r = 0; r < rows; ++r) {
       const auto row = form_.A_transposed.col(r * form_.constraints() / rows);

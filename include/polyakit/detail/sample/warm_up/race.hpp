@@ -33,6 +33,14 @@ inline std::vector<Candidate> list_candidates(const Target& target, Method metho
                               : "; try the automatic method"));
 }
 
+/// Large problems get more: enough for the pilots of a kernel that is quadratic in the rows.
+inline double warm_up_budget(const StandardForm& form) {
+  constexpr double most_counted_rows = 300, work_a_squared_row = 300;
+  const double rows = std::min(double(form.constraints()), most_counted_rows);
+  return std::max(least_warm_up_budget,
+                  double(form.size()) * (warm_up_budget_a_variable + work_a_squared_row * rows * rows));
+}
+
 /// Always advances the trial that could still be cheapest, until that one is measured.
 /// If the user sets the thinning, it settles for the most promising trial when the budget ends.
 inline Trial race(const std::shared_ptr<const Target>& shared_target, const RowMatrixView& outmat,
@@ -44,12 +52,12 @@ inline Trial race(const std::shared_ptr<const Target>& shared_target, const RowM
   for (const Candidate& candidate : list_candidates(target, method, !must_mix))
     trials.emplace_back(candidate);
   Trial::Context context{shared_target, outmat, seed, options.threads, options.interrupt};
-  const double rows = std::min(double(target.form->constraints()), 300.0);
-  const double budget =
-      std::max(3e10, double(target.form->size()) * (2e6 + 300 * rows * rows)) * (must_mix ? 1 : 0.03);
+  constexpr double share_if_thinned = 0.03;
+  const double budget = warm_up_budget(*target.form) * (must_mix ? 1 : share_if_thinned);
   // A trial must promise a clear gain over one that is measured, or it is not worth its pilot runs.
+  constexpr double clear_gain = 0.6;
   const auto score = [](const Trial& trial) {
-    return trial.cost * (trial.is_measured || trial.is_nearly_independent() ? 0.6 : 1);
+    return trial.cost * (trial.is_measured || trial.is_nearly_independent() ? clear_gain : 1);
   };
   const auto cheapest = [&](auto is_eligible) -> Trial* {
     Trial* best = nullptr;

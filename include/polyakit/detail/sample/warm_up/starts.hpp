@@ -13,6 +13,7 @@ namespace polyakit::detail::sampling {
 inline Vector scatter(const StandardForm& form, const Centre& centre, Engine& rng, double push = 0,
                       Index lever = 0) {
   constexpr double furthest = 2.5, share_of_chord = 0.99;  // The first is in standard deviations.
+  constexpr double least_length = 1e-3;
   const Vector& spread = centre.projector.spread;
   const Vector below = centre.x - form.lower, above = form.upper - centre.x;
   // A tiny alpha has far less room than spread, and would hold all the others back.
@@ -21,7 +22,7 @@ inline Vector scatter(const StandardForm& form, const Centre& centre, Engine& rn
   if (push != 0) step = push * Vector::Unit(form.size(), lever);
   Projector::Workspace work(form);
   centre.projector.project(step, work);
-  if (push != 0) step /= std::max(step.norm(), 1e-3);  // It is nothing if the rows fix the lever.
+  if (push != 0) step /= std::max(step.norm(), least_length);  // It is nothing if the rows fix the lever.
   step = furthest * step.cwiseProduct(spread);
   const double overshoot = (step.array() / (step.array() < 0).select(-below, above).array()).maxCoeff();
   return centre.x + step / std::max(overshoot / share_of_chord, 1.0);
@@ -68,7 +69,9 @@ inline std::vector<Vector> pilot_starts(Workshop& workshop, Engine rng) {
                                            : scatter(form, *target.centre, rng, push, target.levers.front()));
   if (!target.has_modes || target.has_only_strata || !JumpTable::can_hold(form)) return starts;
   // One pilot may leave a sticky mode by luck, so a small problem starts several in each.
-  const std::size_t least_in_modes = form.size() <= 100 ? 8 : 0;
+  constexpr Index small_size = 100;
+  constexpr std::size_t pilots_if_small = 8;
+  const std::size_t least_in_modes = form.size() <= small_size ? pilots_if_small : 0;
   const std::vector<Centre> modes = search_modes(workshop, rng);
   for (std::size_t k = 0; k < std::max(modes.size(), least_in_modes); ++k)
     starts.push_back(scatter(form, modes[k % modes.size()], rng));

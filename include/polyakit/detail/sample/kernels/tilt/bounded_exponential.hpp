@@ -9,7 +9,7 @@ class BoundedExponential {
  public:
   explicit BoundedExponential(Lanes rate)
       : is_mirrored_(rate < 0),
-        rate_(max(abs(rate), broadcast(1e-100))),
+        rate_(max(abs(rate), broadcast(least_rate))),
         inverse_(1 / rate_),
         fall_(expm1(-rate_)) {}
 
@@ -19,12 +19,15 @@ class BoundedExponential {
   /// How fast y, the quantile of u, falls as the rate rises.
   Lanes response(Lanes y, Lanes u) const {
     y = mirror(y), u = mirror(u);
-    const Lanes tail = u * (1 + fall_) / max(1 + u * fall_, broadcast(1e-300));
-    return rate_ < 1e-7 ? u * (1 - u) / 2 : (y - tail) * inverse_;
+    const Lanes tail = u * (1 + fall_) / max(1 + u * fall_, broadcast(tiny));
+    return rate_ < flat_rate ? u * (1 - u) / 2 : (y - tail) * inverse_;
   }
   Lanes response_at(Lanes y) const { return response(y, probability(y)); }
 
  private:
+  /// Under the second, the law is uniform to within the rounding of the general formula.
+  static constexpr double least_rate = 1e-100, flat_rate = 1e-7;
+
   Lanes mirror(Lanes value) const { return is_mirrored_ ? 1 - value : value; }
 
   LaneMask is_mirrored_;

@@ -51,6 +51,8 @@ struct TiltPlan {
   void choose_bounds(const StandardForm& form, const Centre& centre, StandardForm& part) {
     for (Index i = 0; i < form.weights(); ++i)
       if (form.is_bounded(i)) bounded.push_back(i);
+    constexpr double most_curvature = 0.7, most_total_curvature = 8, least_flat_alpha = 0.7;
+    constexpr double most_breaks = 0.45;  // In a proposal, if all bounds were like this one.
     const double count = double(bounded.size());
     for (Index i : bounded) {
       const auto chance_beyond = [&](double bound) {  // Chernoff's bound.
@@ -59,9 +61,10 @@ struct TiltPlan {
       };
       const double chance = chance_beyond(form.lower[i]) + chance_beyond(form.upper[i]);
       const double curvature = (form.alpha[i] - 1) * std::pow(centre.projector.spread[i] / centre.x[i], 2);
-      const bool is_near_exponential =
-          curvature < 0.7 && curvature * curvature * count < 8 && (form.alpha[i] > 0.7 || form.lower[i] > 0);
-      const bool is_kept = is_near_exponential && chance * count > 0.45;
+      const bool is_near_exponential = curvature < most_curvature &&
+                                       curvature * curvature * count < most_total_curvature &&
+                                       (form.alpha[i] > least_flat_alpha || form.lower[i] > 0);
+      const bool is_kept = is_near_exponential && chance * count > most_breaks;
       part.lower[i] = is_kept ? form.lower[i] : 0;
       part.upper[i] = is_kept ? std::min(form.upper[i], form.share[form.stratum[i]]) : infinity;
     }

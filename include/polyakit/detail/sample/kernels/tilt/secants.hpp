@@ -17,14 +17,16 @@ class Secants {
   /// Notes that `step` led to `residual`, in the lanes that are `good`. With `learns` false, only the
   /// residual.
   void note(const LaneVector& step, const LaneVector& residual, LaneMask good, bool learns) {
+    constexpr double least_curvature = 1e-18;
     if (learns) {
+      assert(count_ < most);
       Lanes *s = &steps_[count_ * size_], *y = &falls_[count_ * size_];
       for (Index k = 0; k < size_; ++k) {
         s[k] = good ? step[k] : Lanes{};
         y[k] = good ? last_residual_[k] - residual[k] : Lanes{};
       }
       const Lanes curvature = dot(s, y, size_);
-      inverse_curvature_[count_++] = curvature > 1e-18 ? 1 / curvature : Lanes{};
+      inverse_curvature_[count_++] = curvature > least_curvature ? 1 / curvature : Lanes{};
     }
     for (Index k = 0; k < size_; ++k) last_residual_[k] = good ? residual[k] : last_residual_[k];
   }

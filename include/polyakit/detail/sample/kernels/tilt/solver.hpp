@@ -24,18 +24,19 @@ class TiltSolver {
 
   /// Writes each variable to `x`, and returns the log of the importance weight, or NaN on failure.
   Lanes solve(const Lanes* variates, Lanes* x) {
+    constexpr int most_polishes = 4;
     const LaneMask converged = iterate(variates);
     const Lanes log_determinant = hessian_.log_determinant();
-    const double tolerance = 1e-23 + 1e-28 * system_->target.squaredNorm();
+    const double tolerance = tilt_residual + tilt_relative_residual * system_->target.squaredNorm();
     LaneMask open = converged;
-    for (int pass = 0; pass < 4 && (pass == 0 || any(open)); ++pass) {
+    for (int pass = 0; pass < most_polishes && (pass == 0 || any(open)); ++pass) {
       if (pass > 0) newton_step();
       for (std::size_t k = 0; k < theta.size(); ++k) theta[k] += open ? newton_[k] : Lanes{};
-      evaluate(variates, false, x);
+      evaluate(variates, Hessian::keep, x);
       open &= ~(dot(residual_.data(), residual_.data(), Index(theta.size())) < tolerance);
     }
     // To give up on a region of theta costs no exactness, since the target makes x independent of it.
-    is_lost = (~converged | open) & (least_rate_ > 1e-4);
+    is_lost = (~converged | open) & (least_rate_ > small_rate);
     return (converged & ~open & (least_rate_ > 0)) ? log_numerator_ - log_determinant : broadcast(NAN);
   }
 
@@ -62,8 +63,11 @@ class TiltSolver {
   double work = 0;
 
  private:
+  enum class Hessian { keep, renew };
   using Chunk = TiltSystem::Chunk;
   using Panel = TiltSystem::Panel;
+  /// Rates are 1 at the centre. Under the second, a lane gives up; under the first, that is no surprise.
+  static constexpr double small_rate = 1e-4, hopeless_rate = 1e-5;
   static constexpr Index width = TiltSystem::panel_width;
 
   /// The rest of theta pads the last panel, and stays zero.
@@ -72,18 +76,20 @@ class TiltSolver {
   /// Newton's method from the centre. Returns the lanes that stopped one short step from their root, with
   /// that step in `newton_`, and the Hessian at their theta.
   LaneMask iterate(const Lanes* variates) {
+    constexpr double rounding = 1e-16, share_to_boundary = 0.9, least_kept = 0.3;
+    const int most_iterations = 50 + 20 * period;
     const Index size = unknowns();
     std::fill(theta.begin(), theta.end(), Lanes{});
     std::fill(step_.begin(), step_.end(), Lanes{});
     hessian_.set_identity();
     LaneMask converged{}, running = ~LaneMask{}, has_hessian = running;
     Lanes slope{}, last_least_rate = broadcast(1);
-    for (int iteration = 1; iteration <= 50 + 20 * period && any(running); ++iteration) {
+    for (int iteration = 1; iteration <= most_iterations && any(running); ++iteration) {
       const bool renews = iteration % period == 0;
-      evaluate(variates, renews, nullptr);
+      evaluate(variates, renews ? Hessian::renew : Hessian::keep, nullptr);
       // The equations minimise a convex function. A step is cut if it climbs far past the line's minimum.
       const LaneMask is_good =
-          (least_rate_ > 0) & (dot(residual_.data(), step_.data(), size) >= -slope - 1e-16);
+          (least_rate_ > 0) & (dot(residual_.data(), step_.data(), size) >= -slope - rounding);
       if (renews) has_hessian = is_good;
       if (renews || iteration == 1) secants_.forget();
       if (period > 1) secants_.note(step_, residual_, is_good, !renews && iteration > 1);
@@ -91,13 +97,13 @@ class TiltSolver {
       newton_step();
       const Lanes decrement = dot(residual_.data(), newton_.data(), size);
       if (renews) {
-        converged |= running & is_good & (decrement < 1e-11);
-        running &= ~converged & ~(is_good & (least_rate_ < 1e-5));
+        converged |= running & is_good & (decrement < tilt_decrement);
+        running &= ~converged & ~(is_good & (least_rate_ < hopeless_rate));
       }
       const LaneMask advances = running & is_good & has_hessian, retreats = running & ~is_good;
-      const Lanes inside = 0.9 * last_least_rate / (last_least_rate - least_rate_);
+      const Lanes inside = share_to_boundary * last_least_rate / (last_least_rate - least_rate_);
       const Lanes kept =
-          retreats ? (least_rate_ < 0 ? max(inside, broadcast(0.3)) : broadcast(0.5)) : Lanes{};
+          retreats ? (least_rate_ < 0 ? max(inside, broadcast(least_kept)) : broadcast(0.5)) : Lanes{};
       for (Index k = 0; k < size; ++k) {
         theta[k] += advances ? newton_[k] : retreats ? (kept - 1) * step_[k] : Lanes{};
         step_[k] = advances ? newton_[k] : kept * step_[k];
@@ -120,7 +126,8 @@ class TiltSolver {
   }
 
   /// One pass over the columns at theta: the residual, and on request the Hessian or the variables.
-  void evaluate(const Lanes* variates, bool with_hessian, Lanes* x) {
+  void evaluate(const Lanes* variates, Hessian hessian, Lanes* x) {
+    const bool with_hessian = hessian == Hessian::renew;
     const TiltSystem& system = *system_;
     for (std::size_t k = 0; k < theta.size(); ++k) residual_[k] = broadcast(-system.target[Index(k)]);
     if (with_hessian) hessian_.set_zero();
