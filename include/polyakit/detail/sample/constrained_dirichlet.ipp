@@ -53,8 +53,8 @@ POLYAKIT_INLINE Sampler ConstrainedDirichlet::sampler(const Tuning& tuning,
   const bool is_sound = tuning.thin > 0 && tuning.burn_in >= 0 && tuning.moves >= 0 &&
                         tuning.moves <= most_moves_a_variable * size() &&
                         std::isfinite(tuning.looseness + tuning.time + tuning.step);
-  detail::sampling::Workshop workshop(*target_, interrupt);
-  auto kernel = is_sound ? make_kernel(workshop, tuning) : nullptr;
+  detail::sampling::SharedTables tables(*target_, interrupt);
+  auto kernel = is_sound ? make_kernel(tables, tuning) : nullptr;
   detail::require(kernel != nullptr, "the tuning does not suit this problem");
   return {target_, std::move(kernel), tuning};
 }

@@ -75,7 +75,7 @@ class MarkovChain {
     start.head(form().weights()) = p(form().origin);
     form().set_slacks(start);
     const Vector before = state_.x;
-    const bool is_inside = take_as_it_is(start) || pull_inside(start);
+    const bool is_inside = keep_start(start) || pull_inside(start);
     if (!is_inside) state_.x = before;
     require(is_inside, "start lies outside the set");
     enter();
@@ -102,7 +102,7 @@ class MarkovChain {
   }
 
   /// Keeps a start that could be a draw, with its tiny values. Its zeros must be ones that underflow gives.
-  bool take_as_it_is(const Vector& start) {
+  bool keep_start(const Vector& start) {
     constexpr double rounding = 1e-12;
     const Index weights = form().weights();
     Vector noise = rounding * start;

@@ -30,7 +30,7 @@ POLYAKIT_INLINE void Sampler::burn_in(Chain& chain, Engine& rng, const Interrupt
   require_own(chain);
   if (target_->is_point()) return;
   Chain burnt_in = this->chain(rng, interrupt);
-  if (!reaches(*chain.chain_, *burnt_in.chain_, {*target_, RowMatrix()}, tuning_.thin, rng, interrupt))
+  if (!run_until_met(*chain.chain_, *burnt_in.chain_, {*target_, RowMatrix()}, tuning_.thin, rng, interrupt))
     throw MixingError("a chain did not get from its start to where the mass lies; leave the start out");
   chain.chain_->advance(rng, tuning_.burn_in, interrupt);
 }

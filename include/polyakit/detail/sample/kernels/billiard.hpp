@@ -13,7 +13,7 @@ namespace polyakit::detail::sampling {
 /// `Tuning::moves` is the hit-and-run moves before each flight.
 class Billiard : public Cloneable<Billiard> {
  public:
-  static std::string obstacle(const Target& target) {
+  static std::string why_too_large(const Target& target) {
     constexpr Index most_variables = 8000;  // The table takes memory that is quadratic in the size.
     if (target.form->size() <= most_variables) return "";
     return message("the billiard kernel takes at most ", most_variables,
@@ -39,17 +39,17 @@ class Billiard : public Cloneable<Billiard> {
     return list;
   }
 
-  static std::unique_ptr<Kernel> make(Workshop& workshop, const Tuning& tuning) {
+  static std::unique_ptr<Kernel> make(SharedTables& tables, const Tuning& tuning) {
     constexpr double most_steps = 1e6;
     const bool has_sound_step =
         tuning.step == 0 || (tuning.step > 0 && tuning.time / tuning.step < most_steps);
     if (!(tuning.time > 0 && has_sound_step)) return nullptr;
-    return std::make_unique<Billiard>(workshop, tuning);
+    return std::make_unique<Billiard>(tables, tuning);
   }
 
   /// Alphas above 1 act as forces, unless `step` is zero.
-  Billiard(Workshop& workshop, const Tuning& tuning)
-      : table_(workshop.shared<BilliardTable>()),
+  Billiard(SharedTables& tables, const Tuning& tuning)
+      : table_(tables.get<BilliardTable>()),
         time_(tuning.time),
         step_(tuning.step),
         pull_(table_->power.cwiseMax(0) * (step_ > 0)),
@@ -59,8 +59,8 @@ class Billiard : public Cloneable<Billiard> {
         upper_(table_->upper),
         noise_(table_->hull.cols()),
         force_(table_->power.size()),
-        workspace_(*workshop.target.form) {
-    if (tuning.moves > 0) companion_.emplace(workshop, tuning.moves);
+        workspace_(*tables.target.form) {
+    if (tuning.moves > 0) companion_.emplace(tables, tuning.moves);
   }
 
   Review review(const Target&, const Tuning& tuning, const PilotCounts& pilot) const override {

@@ -27,8 +27,8 @@ struct TableauColumns : DirectionPool {
 template <class Pool>
 class HitAndRun : public Cloneable<HitAndRun<Pool>> {
  public:
-  static std::string doubt(const Target& target) {
-    return target.needs_logs ? Kernel::doubt_of_doubles(target) : JumpMoves::doubt(target);
+  static std::string why_untrusted(const Target& target) {
+    return target.needs_logs ? Kernel::why_doubles_fail(target) : JumpMoves::why_untrusted(target);
   }
 
   static std::vector<Candidate> candidates(const Target& target) {
@@ -41,14 +41,13 @@ class HitAndRun : public Cloneable<HitAndRun<Pool>> {
     return {{tuning, (cost + jumps) * Pool::slowdown(form)}};
   }
 
-  static std::unique_ptr<Kernel> make(Workshop& workshop, const Tuning& tuning) {
-    return tuning.moves > 0 ? std::make_unique<HitAndRun>(workshop, tuning.moves) : nullptr;
+  static std::unique_ptr<Kernel> make(SharedTables& tables, const Tuning& tuning) {
+    return tuning.moves > 0 ? std::make_unique<HitAndRun>(tables, tuning.moves) : nullptr;
   }
 
-  HitAndRun(Workshop& workshop, Index moves)
-      : pool_moves_(workshop.target.form, workshop.shared<Pool>(), moves) {
-    if (JumpMoves::are_needed(workshop.target))
-      jumps_.emplace(workshop.shared<JumpTable>(), JumpMoves::Movers::poles_and_levers);
+  HitAndRun(SharedTables& tables, Index moves) : pool_moves_(tables.target.form, tables.get<Pool>(), moves) {
+    if (JumpMoves::are_needed(tables.target))
+      jumps_.emplace(tables.get<JumpTable>(), JumpMoves::Movers::poles_and_levers);
   }
 
   void sweep(ChainState& state, Engine& rng) override {

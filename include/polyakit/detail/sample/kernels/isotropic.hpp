@@ -11,8 +11,8 @@ class Isotropic : public Cloneable<Isotropic> {
  public:
   static std::vector<Candidate> candidates(const Target&) { return {{{}, 0}}; }
 
-  static std::unique_ptr<Kernel> make(Workshop& workshop, const Tuning&) {
-    return std::make_unique<Isotropic>(workshop.target.form, workshop.interrupt);
+  static std::unique_ptr<Kernel> make(SharedTables& tables, const Tuning&) {
+    return std::make_unique<Isotropic>(tables.target.form, tables.interrupt);
   }
 
   Isotropic(std::shared_ptr<const StandardForm> form, const Interrupt& interrupt)

@@ -59,13 +59,13 @@ struct ChordStep {
 };
 
 /// What kernels are built from. It keeps the tables that several tunings share.
-class Workshop {
+class SharedTables {
  public:
-  Workshop(const Target& problem, Interrupt check) : target(problem), interrupt(std::move(check)) {}
+  SharedTables(const Target& problem, Interrupt check) : target(problem), interrupt(std::move(check)) {}
 
   /// Builds `Table(target, interrupt)` once.
   template <class Table>
-  std::shared_ptr<const Table> shared() {
+  std::shared_ptr<const Table> get() {
     auto& table = tables_[typeid(Table)];
     if (!table) table = std::make_shared<Table>(target, interrupt);
     return std::static_pointer_cast<const Table>(table);
@@ -82,20 +82,20 @@ class Workshop {
 ///
 /// Besides the members below, its class has two static functions:
 ///   std::vector<Candidate> candidates(const Target&);
-///   std::unique_ptr<Kernel> make(Workshop&, const Tuning&);  // Null if the tuning does not suit.
+///   std::unique_ptr<Kernel> make(SharedTables&, const Tuning&);  // Null if the tuning does not suit.
 class Kernel {
  public:
   virtual ~Kernel() = default;
   virtual std::unique_ptr<Kernel> clone() const = 0;
 
   /// The limit of this kernel that the problem passes, or nothing.
-  static std::string obstacle(const Target&) { return ""; }
+  static std::string why_too_large(const Target&) { return ""; }
   /// Why the draws could be wrong while every pilot run looks well, or nothing. By default a kernel is not
   /// trusted with modes.
-  static std::string doubt(const Target& target) {
+  static std::string why_untrusted(const Target& target) {
     return target.has_modes ? "with alphas this small, this method could miss modes without showing it" : "";
   }
-  static std::string doubt_of_doubles(const Target& target) {
+  static std::string why_doubles_fail(const Target& target) {
     return target.needs_logs ? "with alphas this small, variables cancel each other below rounding" : "";
   }
   virtual Review review(const Target&, const Tuning&, const PilotCounts&) const { return Review::go_on(); }

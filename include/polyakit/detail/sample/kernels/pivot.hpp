@@ -10,13 +10,13 @@ namespace polyakit::detail::sampling {
 /// Where there are modes, jump moves follow each sweep: of every variable if `Tuning::moves` is 1.
 class Pivot : public Cloneable<Pivot> {
  public:
-  static std::string obstacle(const Target& target) {
+  static std::string why_too_large(const Target& target) {
     if (PivotMoves::can_hold(*target.form)) return "";
     return message("this problem has too many rows and variables for the kernel that works in logs, ",
                    "which takes ", PivotMoves::most_entries, " rows times variables");
   }
 
-  static std::string doubt(const Target& target) {
+  static std::string why_untrusted(const Target& target) {
     constexpr double rounding = 1e-15;  // Of a right-hand side that is meant to be zero.
     const StandardForm& form = *target.form;
     const auto has_tiny = [&](const Vector& values, double zero) {
@@ -25,7 +25,7 @@ class Pivot : public Cloneable<Pivot> {
     if (has_tiny(form.lower, 0) || has_tiny(form.upper, 0) || has_tiny(form.rhs, rounding))
       return message("with alphas this small, a bound or right-hand side must be 0, or at least ",
                      least_resolved_bound);
-    return JumpMoves::doubt(target);
+    return JumpMoves::why_untrusted(target);
   }
 
   static std::vector<Candidate> candidates(const Target& target) {
@@ -42,15 +42,15 @@ class Pivot : public Cloneable<Pivot> {
     return {plain, {moves_all, 2 * cost + of_jumps}};
   }
 
-  static std::unique_ptr<Kernel> make(Workshop& workshop, const Tuning& tuning) {
+  static std::unique_ptr<Kernel> make(SharedTables& tables, const Tuning& tuning) {
     return std::make_unique<Pivot>(
-        workshop, tuning.moves > 0 ? JumpMoves::Movers::all : JumpMoves::Movers::poles_and_levers);
+        tables, tuning.moves > 0 ? JumpMoves::Movers::all : JumpMoves::Movers::poles_and_levers);
   }
 
-  Pivot(Workshop& workshop, JumpMoves::Movers movers)
-      : moves_(*workshop.target.form), values_(moves_.tableau.size()) {
-    if (workshop.target.has_modes && JumpMoves::are_needed(workshop.target))
-      jumps_.emplace(workshop.shared<JumpTable>(), movers);
+  Pivot(SharedTables& tables, JumpMoves::Movers movers)
+      : moves_(*tables.target.form), values_(moves_.tableau.size()) {
+    if (tables.target.has_modes && JumpMoves::are_needed(tables.target))
+      jumps_.emplace(tables.get<JumpTable>(), movers);
   }
 
   /// Rows are lost only after a nearly singular basis, and that must be rare.

@@ -5,11 +5,11 @@
 
 namespace polyakit::detail::sampling {
 
-struct Stay : Cloneable<Stay> {
+struct Point : Cloneable<Point> {
   static std::vector<Candidate> candidates(const Target&) { return {}; }
 
-  static std::unique_ptr<Kernel> make(Workshop& workshop, const Tuning&) {
-    return workshop.target.is_point() ? std::make_unique<Stay>() : nullptr;
+  static std::unique_ptr<Kernel> make(SharedTables& tables, const Tuning&) {
+    return tables.target.is_point() ? std::make_unique<Point>() : nullptr;
   }
 
   void sweep(ChainState&, Engine&) override { ++work; }

@@ -15,7 +15,7 @@ class SizeBiased : public Cloneable<SizeBiased> {
  public:
   using Companion = HitAndRun<Circuits>;
 
-  static std::string doubt(const Target& target) { return Companion::doubt(target); }
+  static std::string why_untrusted(const Target& target) { return Companion::why_untrusted(target); }
 
   static std::vector<Candidate> candidates(const Target& target) {
     constexpr double greatest_mean_alpha = 0.05;
@@ -29,14 +29,14 @@ class SizeBiased : public Cloneable<SizeBiased> {
     return {candidate};
   }
 
-  static std::unique_ptr<Kernel> make(Workshop& workshop, const Tuning& tuning) {
-    return tuning.moves > 0 ? std::make_unique<SizeBiased>(workshop, tuning.moves) : nullptr;
+  static std::unique_ptr<Kernel> make(SharedTables& tables, const Tuning& tuning) {
+    return tuning.moves > 0 ? std::make_unique<SizeBiased>(tables, tuning.moves) : nullptr;
   }
 
-  SizeBiased(Workshop& workshop, Index moves)
-      : form_(workshop.target.form),
+  SizeBiased(SharedTables& tables, Index moves)
+      : form_(tables.target.form),
         members_(std::make_shared<std::vector<Indices>>(form_->members())),
-        companion_(workshop, moves),
+        companion_(tables, moves),
         alpha_(form_->size()),
         counted_(form_->weights()),
         table_(form_->equalities() + 1, followers() + movers),

@@ -15,7 +15,7 @@
 
 namespace polyakit::detail::sampling {
 
-enum class Standing {
+enum class Use {
   ordinary,
   last_resort,  ///< It is right where the others are not, so its reasons explain a refusal.
   on_request    ///< The automatic method never tries it.
@@ -24,28 +24,27 @@ enum class Standing {
 struct KernelType {
   std::string_view name;  ///< Saved runs hold it.
   Method method;
-  Standing standing;
-  std::string (*obstacle)(const Target&);
-  std::string (*doubt)(const Target&);
+  Use use;
+  std::string (*why_too_large)(const Target&);
+  std::string (*why_untrusted)(const Target&);
   std::vector<Candidate> (*candidates)(const Target&);
-  std::unique_ptr<Kernel> (*make)(Workshop&, const Tuning&);
+  std::unique_ptr<Kernel> (*make)(SharedTables&, const Tuning&);
 };
 
 template <class Class>
-constexpr KernelType kernel_type(std::string_view name, Method method,
-                                 Standing standing = Standing::ordinary) {
-  return {name, method, standing, Class::obstacle, Class::doubt, Class::candidates, Class::make};
+constexpr KernelType kernel_type(std::string_view name, Method method, Use use = Use::ordinary) {
+  return {name, method, use, Class::why_too_large, Class::why_untrusted, Class::candidates, Class::make};
 }
 
 /// Users store the place of a kernel in this table as its `KernelKind`, so a new one goes last.
 inline constexpr KernelType kernel_types[] = {
-    kernel_type<Stay>("point", Method::hit_and_run),
+    kernel_type<Point>("point", Method::hit_and_run),
     kernel_type<Tilt>("tilt", Method::tilt),
     kernel_type<HitAndRun<Circuits>>("circuits", Method::hit_and_run),
     kernel_type<HitAndRun<TableauColumns>>("tableau", Method::hit_and_run),
-    kernel_type<Pivot>("pivot", Method::hit_and_run, Standing::last_resort),
+    kernel_type<Pivot>("pivot", Method::hit_and_run, Use::last_resort),
     kernel_type<Billiard>("billiard", Method::billiard),
-    kernel_type<Isotropic>("isotropic", Method::isotropic, Standing::on_request),
+    kernel_type<Isotropic>("isotropic", Method::isotropic, Use::on_request),
     kernel_type<Jump>("jump", Method::hit_and_run),
     kernel_type<SizeBiased>("size_biased", Method::hit_and_run),
 };
@@ -58,10 +57,10 @@ inline const KernelType& type_of(KernelKind kind) {
 inline KernelKind kind_of(const KernelType& type) { return KernelKind(&type - kernel_types); }
 
 /// Null if the tuning does not suit the problem.
-inline std::unique_ptr<Kernel> make_kernel(Workshop& workshop, const Tuning& tuning) {
-  if (workshop.target.is_point()) return Stay::make(workshop, tuning);
+inline std::unique_ptr<Kernel> make_kernel(SharedTables& tables, const Tuning& tuning) {
+  if (tables.target.is_point()) return Point::make(tables, tuning);
   const KernelType& type = type_of(tuning.kernel);
-  return type.obstacle(workshop.target).empty() ? type.make(workshop, tuning) : nullptr;
+  return type.why_too_large(tables.target).empty() ? type.make(tables, tuning) : nullptr;
 }
 
 }  // namespace polyakit::detail::sampling

@@ -17,8 +17,8 @@ class Tilt : public Cloneable<Tilt> {
  public:
   using Companion = HitAndRun<Circuits>;
 
-  static std::string doubt(const Target& target) {
-    return target.has_only_strata ? "" : Companion::doubt(target);
+  static std::string why_untrusted(const Target& target) {
+    return target.has_only_strata ? "" : Companion::why_untrusted(target);
   }
 
   static std::vector<Candidate> candidates(const Target& target) {
@@ -39,15 +39,14 @@ class Tilt : public Cloneable<Tilt> {
     return list;
   }
 
-  static std::unique_ptr<Kernel> make(Workshop& workshop, const Tuning& tuning) {
-    const Target& target = workshop.target;
-    auto plan =
-        std::make_shared<TiltPlan>(*target.form, *target.centre, tuning.looseness, workshop.interrupt);
+  static std::unique_ptr<Kernel> make(SharedTables& tables, const Tuning& tuning) {
+    const Target& target = tables.target;
+    auto plan = std::make_shared<TiltPlan>(*target.form, *target.centre, tuning.looseness, tables.interrupt);
     if (!plan->is_usable()) return nullptr;
     std::optional<Companion> companion;
     const Index moves = tuning.moves == 0 && target.has_modes ? target.form->dimension() : tuning.moves;
-    if (moves > 0 && !plan->is_direct) companion.emplace(workshop, moves);
-    return std::make_unique<Tilt>(target.form, std::move(plan), std::move(companion), workshop.interrupt);
+    if (moves > 0 && !plan->is_direct) companion.emplace(tables, moves);
+    return std::make_unique<Tilt>(target.form, std::move(plan), std::move(companion), tables.interrupt);
   }
 
   /// A `companion` moves x between batches, and so frees a chain that a large weight holds.
@@ -184,7 +183,7 @@ class Tilt : public Cloneable<Tilt> {
       work += std::exchange(solver_.work, 0);
     }
     is_valid_ = log_weights_ == log_weights_;
-    for (int lane = 0; lane < lane_count; ++lane) tests.failed += solver_.is_lost[lane] != 0;
+    for (int lane = 0; lane < lane_count; ++lane) tests.failed += solver_.has_failed[lane] != 0;
     check_the_rest();
     const Index size = form_->size();
     double* proposals = proposal(0).data();

@@ -26,7 +26,7 @@ class Chord {
   }
 
   /// Finds the ends of the line through `target.x`. Returns false if it is too short for doubles.
-  bool lay(const ConditionalTarget& target, const Vector& direction) {
+  bool pass_through(const ConditionalTarget& target, const Vector& direction) {
     constexpr double shortest = 1e-200;
     double reach[2] = {infinity, infinity}, rate = 0;
     Index last[2] = {-1, -1};
@@ -130,7 +130,7 @@ class Chord {
     if (target.tableau) target.tableau->is_stale = true;
   }
 
-  double place = 0;  ///< The s of the point that the chord was laid through.
+  double place = 0;  ///< The s of the point that the chord was passed through.
   double work = 0;
 
  private:
@@ -143,12 +143,12 @@ class Chord {
   /// Lists the members that are faint at an end, where `last` vanishes as far as doubles can tell. Returns
   /// the log of the share of the chord between that end and the point.
   double follow_in_logs(const ConditionalTarget& target, int end, Index last) {
-    constexpr double faintness = 1e-6;
+    constexpr double vanishing_share = 1e-6;
     std::vector<Faint>& faint = faint_[end];
     faint.clear();
     at_[end][last] = 0;
     for (Index m = 0; m < count_; ++m)
-      if (at_[end][m] < faintness * at_[1 - end][m]) faint.push_back({m, 0, std::log(at_[1 - end][m])});
+      if (at_[end][m] < vanishing_share * at_[1 - end][m]) faint.push_back({m, 0, std::log(at_[1 - end][m])});
     const auto value_where = [&](Index m, Index vanishing) -> Scaled {
       if (m == vanishing) return {0, 0};
       if (!target.tableau) return {at_[end][m], 0};

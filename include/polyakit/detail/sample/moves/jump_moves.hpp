@@ -23,7 +23,7 @@ class JumpMoves {
   }
 
   /// Why a kernel that counts on these moves to pass between modes cannot be trusted, or nothing.
-  static std::string doubt(const Target& target) {
+  static std::string why_untrusted(const Target& target) {
     if (!target.has_modes || JumpTable::can_hold(*target.form)) return "";
     return message(
         "alphas this small need moves that turn variables on and off, and this problem has too many ",
@@ -81,8 +81,8 @@ class JumpMoves {
     // At its fixed scale a slack can follow a cell up from far below rounding, so it has each kind by turns.
     for (Index i : table.other_rescaled)
       table.is_sparse(i) || uniform(rng) < 0.5 ? draw_rate(i, rng) : integrate_rate_out(i, table.scale[i]);
-    for (Index i = 0; i < table.attention.size(); ++i)
-      if (moves_all_ || (table.attention[i] > 0 && uniform(rng) < table.attention[i])) move(i, rng);
+    for (Index i = 0; i < table.move_chance.size(); ++i)
+      if (moves_all_ || (table.move_chance[i] > 0 && uniform(rng) < table.move_chance[i])) move(i, rng);
     swap_pairs(rng);
     curved_moves_.sweep(target_, rng);
     work += double(size());
@@ -157,7 +157,7 @@ class JumpMoves {
     Index slack = table_->form->size();
     if (!followers_.complete(direction_.head(slack))) return -infinity;
     for (const Bound& bound : table_->bounds) direction_[slack++] = -bound.sign * direction_[bound.variable];
-    if (!chord_.lay(target_, direction_)) return -infinity;
+    if (!chord_.pass_through(target_, direction_)) return -infinity;
     const ChordProposal proposal(chord_);
     const double place = proposal.draw(rng);
     work += 100;

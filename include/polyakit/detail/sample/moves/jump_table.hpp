@@ -39,7 +39,7 @@ struct JumpTable {
     columns = rows.transpose();
     unit = rows.rowwise().norm().cwiseInverse();
     stiffness = 1 + centre.x.cwiseQuotient(scale).array().square();
-    share_out_attention(target);
+    share_out_moves(target);
   }
 
   Index random_pole(Engine& rng) const {
@@ -65,24 +65,24 @@ struct JumpTable {
   Vector unit;           ///< How much of each variable shifts the rows by one standard deviation.
   Vector stiffness;      ///< How strongly each variable resists a relative change; about alpha + 1.
   Vector pole_chance;    ///< That `random_pole` gives each variable.
-  Vector attention;      ///< Each variable's chance of a move in a sweep that serves another kernel.
+  Vector move_chance;    ///< Each variable's chance of a move in a sweep that serves another kernel.
 
  private:
-  void share_out_attention(const Target& target) {
+  void share_out_moves(const Target& target) {
     constexpr double most_moves = 32;
-    attention = pole_chance = Vector::Zero(form->size());
+    move_chance = pole_chance = Vector::Zero(form->size());
     const double share = 1 / double(poles.size());
     for (Index i : poles) {
       const double size_when_on = scale[i] / std::max(form->alpha[i], least_ordinary_alpha);
       const double squared_shift = std::pow(size_when_on / unit[i], 2);
-      attention[i] = std::min(1.0, squared_shift + most_moves / 2 * share);
+      move_chance[i] = std::min(1.0, squared_shift + most_moves / 2 * share);
       pole_chance[i] = std::min(1.0, squared_shift + share / 4);
     }
     if (!poles.empty()) pole_chance /= pole_chance.sum();
     double sum = 0;
     for (Index i : poles) pole_chance_sums_.push_back(sum += pole_chance[i]);
-    for (Index i : target.levers) attention[i] = 1;
-    if (attention.sum() > most_moves) attention *= most_moves / attention.sum();
+    for (Index i : target.levers) move_chance[i] = 1;
+    if (move_chance.sum() > most_moves) move_chance *= most_moves / move_chance.sum();
   }
 
   std::vector<double> pole_chance_sums_;

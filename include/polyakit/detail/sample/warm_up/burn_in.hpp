@@ -8,8 +8,8 @@ namespace polyakit::detail::sampling {
 
 /// Runs `chain` beside `burnt_in`, which has burnt in, until they have met or crossed on every probe.
 /// Returns false if they have not after far more draws than that takes two chains of the same law.
-inline bool reaches(MarkovChain& chain, MarkovChain& burnt_in, const Probes& probes, Index thin, Engine& rng,
-                    const Interrupt& interrupt) {
+inline bool run_until_met(MarkovChain& chain, MarkovChain& burnt_in, const Probes& probes, Index thin,
+                          Engine& rng, const Interrupt& interrupt) {
   const bool has_logs = chain.kernel().keeps_logs();
   const auto gap = [&](Index probe) {
     return probes.read(probe, chain.state(), has_logs) - probes.read(probe, burnt_in.state(), has_logs);

@@ -10,23 +10,23 @@
 namespace polyakit::detail::sampling {
 
 /// The pilot runs of one candidate. Each call of `advance` narrows down the cost of an effective draw.
-class Trial {
+class Pilot {
  public:
-  /// What the trials of one warm-up share.
+  /// What the pilots of one warm-up share.
   struct Context {
     std::shared_ptr<const Target> target;
     RowMatrixView outmat;
     std::uint64_t seed;
     Index threads;
     Interrupt interrupt;
-    Workshop workshop{*target, interrupt};
+    SharedTables tables{*target, interrupt};
     Probes probes{*target, outmat};
-    std::vector<Vector> starts = pilot_starts(workshop, Engine(seed));
+    std::vector<Vector> starts = pilot_starts(tables, Engine(seed));
     double spent = 0;
     std::uint64_t streams = 0;
   };
 
-  explicit Trial(const Candidate& candidate) : tuning(candidate.tuning), cost(candidate.least_cost) {}
+  explicit Pilot(const Candidate& candidate) : tuning(candidate.tuning), cost(candidate.least_cost) {}
 
   void advance(Context& context) {
     const double time = !kernel ? begin(context) : watched_.empty() ? screen(context) : measure(context);
@@ -34,7 +34,7 @@ class Trial {
     const Review review = kernel->review(*context.target, tuning, counts());
     least_time_ = review.least_time;
     if (review.retuned)
-      *this = Trial({*review.retuned, review.cost_growth < infinity ? cost * review.cost_growth : infinity});
+      *this = Pilot({*review.retuned, review.cost_growth < infinity ? cost * review.cost_growth : infinity});
     else if (time > 0)
       finish(std::max(time, least_time_ / double(spacing_)));
   }
@@ -67,7 +67,7 @@ class Trial {
   double begin(Context& context) {
     constexpr Index first_sweeps = 16;
     constexpr double heavy_sweep_work = 1e6;
-    kernel = make_kernel(context.workshop, tuning);
+    kernel = make_kernel(context.tables, tuning);
     if (!kernel) {
       cost = infinity;
       return 0;

@@ -11,15 +11,14 @@ namespace polyakit::detail::sampling {
 inline std::vector<Candidate> list_candidates(const Target& target, Method method, bool is_forced) {
   const bool is_automatic = method == Method::automatic;
   std::vector<Candidate> trusted, untrusted;
-  std::string hindrance;
+  std::string reason;
   for (const KernelType& type : kernel_types) {
-    if (is_automatic ? type.standing == Standing::on_request : type.method != method) continue;
-    const std::string obstacle = type.obstacle(target), doubt = type.doubt(target);
+    if (is_automatic ? type.use == Use::on_request : type.method != method) continue;
+    const std::string too_large = type.why_too_large(target), doubt = type.why_untrusted(target);
     const std::vector<Candidate> candidates = type.candidates(target);
     if (candidates.empty()) continue;
-    if (hindrance.empty() || type.standing == Standing::last_resort)
-      hindrance = obstacle.empty() ? doubt : obstacle;
-    if (!obstacle.empty()) continue;
+    if (reason.empty() || type.use == Use::last_resort) reason = too_large.empty() ? doubt : too_large;
+    if (!too_large.empty()) continue;
     for (Candidate candidate : candidates) {
       candidate.tuning.kernel = kind_of(type);
       if (candidate.is_unbeatable) return {candidate};
@@ -29,8 +28,8 @@ inline std::vector<Candidate> list_candidates(const Target& target, Method metho
   if (!trusted.empty()) return trusted;
   if (is_forced && !is_automatic && !untrusted.empty()) return untrusted;
   throw MixingError(message(
-      hindrance, is_automatic ? "; raise the smallest alphas, or name a method and set thin at your own risk"
-                              : "; try the automatic method"));
+      reason, is_automatic ? "; raise the smallest alphas, or name a method and set thin at your own risk"
+                           : "; try the automatic method"));
 }
 
 /// Large problems get more: enough for the pilots of a kernel that is quadratic in the rows.
@@ -41,41 +40,41 @@ inline double warm_up_budget(const StandardForm& form) {
                   double(form.size()) * (warm_up_budget_a_variable + work_a_squared_row * rows * rows));
 }
 
-/// Always advances the trial that could still be cheapest, until that one is measured.
-/// If the user sets the thinning, it settles for the most promising trial when the budget ends.
-inline Trial race(const std::shared_ptr<const Target>& shared_target, const RowMatrixView& outmat,
+/// Always advances the pilot that could still be cheapest, until that one is measured.
+/// If the user sets the thinning, it settles for the most promising pilot when the budget ends.
+inline Pilot race(const std::shared_ptr<const Target>& shared_target, const RowMatrixView& outmat,
                   std::uint64_t seed, const WarmUpOptions& options) {
   const Target& target = *shared_target;
   const Method method = options.method;
   const bool must_mix = options.thin == 0;
-  std::vector<Trial> trials;
+  std::vector<Pilot> pilots;
   for (const Candidate& candidate : list_candidates(target, method, !must_mix))
-    trials.emplace_back(candidate);
-  Trial::Context context{shared_target, outmat, seed, options.threads, options.interrupt};
+    pilots.emplace_back(candidate);
+  Pilot::Context context{shared_target, outmat, seed, options.threads, options.interrupt};
   constexpr double share_if_thinned = 0.03;
   const double budget = warm_up_budget(*target.form) * (must_mix ? 1 : share_if_thinned);
-  // A trial must promise a clear gain over one that is measured, or it is not worth its pilot runs.
+  // A pilot must promise a clear gain over one that is measured, or it is not worth its pilot runs.
   constexpr double clear_gain = 0.6;
-  const auto score = [](const Trial& trial) {
-    return trial.cost * (trial.is_measured || trial.is_nearly_independent() ? clear_gain : 1);
+  const auto score = [](const Pilot& pilot) {
+    return pilot.cost * (pilot.is_measured || pilot.is_nearly_independent() ? clear_gain : 1);
   };
-  const auto cheapest = [&](auto is_eligible) -> Trial* {
-    Trial* best = nullptr;
-    for (Trial& trial : trials)
-      if (trial.cost < infinity && is_eligible(trial) && (!best || score(trial) < score(*best)))
-        best = &trial;
+  const auto cheapest = [&](auto is_eligible) -> Pilot* {
+    Pilot* best = nullptr;
+    for (Pilot& pilot : pilots)
+      if (pilot.cost < infinity && is_eligible(pilot) && (!best || score(pilot) < score(*best)))
+        best = &pilot;
     return best;
   };
-  const auto is_affordable = [&](const Trial& trial) {
-    return trial.is_measured || context.spent + (trial.kernel ? trial.next_work() : 64 * trial.cost) < budget;
+  const auto is_affordable = [&](const Pilot& pilot) {
+    return pilot.is_measured || context.spent + (pilot.kernel ? pilot.next_work() : 64 * pilot.cost) < budget;
   };
-  while (Trial* trial = cheapest(is_affordable)) {
-    if (trial->is_measured) return std::move(*trial);
-    trial->advance(context);
+  while (Pilot* pilot = cheapest(is_affordable)) {
+    if (pilot->is_measured) return std::move(*pilot);
+    pilot->advance(context);
   }
-  while (Trial* trial = must_mix ? nullptr : cheapest([](const Trial&) { return true; })) {
-    if (trial->kernel) return std::move(*trial);
-    trial->advance(context);
+  while (Pilot* pilot = must_mix ? nullptr : cheapest([](const Pilot&) { return true; })) {
+    if (pilot->kernel) return std::move(*pilot);
+    pilot->advance(context);
   }
   throw MixingError(message("the warm-up found no way to nearly independent draws within its budget; ",
                             method == Method::automatic ? "" : "try the automatic method, or ",

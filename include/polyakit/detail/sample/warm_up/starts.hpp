@@ -30,12 +30,12 @@ inline Vector scatter(const StandardForm& form, const Centre& centre, Engine& rn
 
 /// The best fits with some poles held off: all of them, each time those that the last fit
 /// used, and random sets. Each has another set of poles on, so a mode of any weight has one near it.
-inline std::vector<Centre> search_modes(Workshop& workshop, Engine& rng) {
+inline std::vector<Centre> search_modes(SharedTables& tables, Engine& rng) {
   constexpr std::size_t most_modes = 12;
   constexpr int most_fits = 48, fits_in_turn = 6;
   constexpr double search_work = 3e7;
   constexpr double cost_of_a_unit = 100, least_on = 0.1;  // In the table's units.
-  const JumpTable& table = *workshop.shared<JumpTable>();
+  const JumpTable& table = *tables.get<JumpTable>();
   const double fit_work = double(table.rows.size()) * (200 + 20 * double(table.rows.cols()));
   std::vector<Centre> modes;
   std::set<Indices> seen;
@@ -50,7 +50,7 @@ inline std::vector<Centre> search_modes(Workshop& workshop, Engine& rng) {
       for (Index i : table.poles) cost[i] = uniform(rng) < share_free ? 0 : cost_of_a_unit / table.unit[i];
     else
       for (Index i : on) cost[i] = cost_of_a_unit / table.unit[i];
-    Centre best = find_centre(*table.form, least_ordinary_alpha, workshop.interrupt, cost);
+    Centre best = find_centre(*table.form, least_ordinary_alpha, tables.interrupt, cost);
     on.clear();
     for (Index i : table.poles)
       if (best.x[i] > least_on * table.unit[i]) on.push_back(i);
@@ -60,8 +60,8 @@ inline std::vector<Centre> search_modes(Workshop& workshop, Engine& rng) {
 }
 
 /// Four about the centre, where real chains start, and then some in each mode.
-inline std::vector<Vector> pilot_starts(Workshop& workshop, Engine rng) {
-  const Target& target = workshop.target;
+inline std::vector<Vector> pilot_starts(SharedTables& tables, Engine rng) {
+  const Target& target = tables.target;
   const StandardForm& form = *target.form;
   std::vector<Vector> starts{target.centre->x, scatter(form, *target.centre, rng)};
   for (double push : {-1, 1})
@@ -72,7 +72,7 @@ inline std::vector<Vector> pilot_starts(Workshop& workshop, Engine rng) {
   constexpr Index small_size = 100;
   constexpr std::size_t pilots_if_small = 8;
   const std::size_t least_in_modes = form.size() <= small_size ? pilots_if_small : 0;
-  const std::vector<Centre> modes = search_modes(workshop, rng);
+  const std::vector<Centre> modes = search_modes(tables, rng);
   for (std::size_t k = 0; k < std::max(modes.size(), least_in_modes); ++k)
     starts.push_back(scatter(form, modes[k % modes.size()], rng));
   return starts;

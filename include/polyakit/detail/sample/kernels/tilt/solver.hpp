@@ -36,7 +36,7 @@ class TiltSolver {
       open &= ~(dot(residual_.data(), residual_.data(), Index(theta.size())) < tolerance);
     }
     // To give up on a region of theta costs no exactness, since the target makes x independent of it.
-    is_lost = (~converged | open) & (least_rate_ > small_rate);
+    has_failed = (~converged | open) & (least_rate_ > small_rate);
     return (converged & ~open & (least_rate_ > 0)) ? log_numerator_ - log_determinant : broadcast(NAN);
   }
 
@@ -56,7 +56,7 @@ class TiltSolver {
   }
 
   LaneVector theta;
-  LaneMask is_lost{};  ///< The lanes that failed though no rate was near zero.
+  LaneMask has_failed{};  ///< The lanes that failed though no rate was near zero.
   /// The Hessian is renewed once in this many iterations. Above 1, the first ones use the centre's.
   /// It is at most Secants::most.
   int period = 1;
@@ -138,7 +138,7 @@ class TiltSolver {
       chunk.is_bounded ? find_quantiles(chunk, variates) : divide(chunk, variates);
       add_to_residual(chunk);
       if (with_hessian) add_to_hessian(chunk);
-      if (x) publish(chunk, x);
+      if (x) write_variables(chunk, x);
     }
     const double columns = double(system.size()), rows = double(system.rows);
     work +=
@@ -240,7 +240,7 @@ class TiltSolver {
 
   /// Writes the variables, and sums the weight's numerator. Any function of theta may stand in it: the
   /// leverage terms follow the determinant. The others correct for the laws that the variates really had.
-  void publish(const Chunk& chunk, Lanes* x) {
+  void write_variables(const Chunk& chunk, Lanes* x) {
     const TiltSystem& system = *system_;
     Lanes sum{};
     for (Index c = chunk.begin; c < chunk.end; ++c) {
