@@ -64,7 +64,8 @@ def by_fourier(alpha: Array, row: Array, is_equality: bool, tailed: Array) -> Ma
     saddle = optimize.brentq(lambda s: alpha @ (c / (base - s * c)), low + margin, high - margin, xtol=1e-300)
     rate = base - saddle * c
     finest = 1 / max(np.abs(c / rate).max(), np.sqrt(alpha @ (c / rate) ** 2))
-    t = (np.arange(3000) + 0.5) / 3000 * np.arcsinh(3e3 / finest)
+    widest = max(1, 1 / np.median(np.abs(c[c != 0])))  # An outlier shrinks c.
+    t = (np.arange(3000) + 0.5) / 3000 * np.arcsinh(3e3 * widest / finest)
     z = rate - 1j * finest * np.sinh(t)[:, None] * c
     weights = np.exp(-np.log(z / rate) @ alpha) * np.cosh(t)
     kept = np.abs(weights) > 1e-13 * abs(weights.sum().real)
