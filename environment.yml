@@ -21,9 +21,14 @@ dependencies:
   - pandas
   - tqdm
   - matplotlib-base
-  - python-duckdb
   - formulaic
+  - narwhals
+  - pyarrow
+  - charset-normalizer
+  - python-calamine
   - arviz
+  - h5netcdf
+  - h5py
   # Check
   - pytest
   - pytest-xdist
@@ -36,3 +41,5 @@ dependencies:
   - mpich
   - mpi4py
   - distributed
+  - polars
+  - openpyxl

@@ -62,11 +62,14 @@ outputs:
         - python
         - numpy >=1.26
         - scipy
-        - pandas >=2
+        - pandas >=2.2
         - matplotlib-base
         - tqdm
-        - python-duckdb >=1.2
         - formulaic >=1.2
+        - narwhals >=2
+        - pyarrow >=16
+        - charset-normalizer >=3
+        - python-calamine
     test:
       imports:
         - polyakit
