@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 import operator
-import os
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+from ._machine import usable_cores, usable_memory
 
 Floats: TypeAlias = NDArray[np.float64]
 Seed: TypeAlias = "int | np.random.Generator | np.random.SeedSequence | None"
@@ -64,13 +65,12 @@ def thread_count(workers: Any) -> int:
     """By default, the cores that this process may use."""
     if workers is not None:
         return whole_number(workers, "workers", least=1)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return usable_cores()
 
 
 def require_memory(shape: tuple[int, ...], what: str, *, itemsize: int = 8) -> None:
     """Refuses at once a result that Linux would grant, and later kill the process for filling."""
     needed = math.prod(shape) * itemsize
-    installed = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    if needed > installed:
-        sizes = f"{needed / 1e9:.3g} GB, and this machine has {installed / 1e9:.3g} GB"
+    if needed > usable_memory():
+        sizes = f"{needed / 1e9:.3g} GB, and this job may use {usable_memory() / 1e9:.3g} GB"
         raise MemoryError(f"{what}, of shape {shape}, would take {sizes}")

@@ -8,8 +8,8 @@ from __future__ import annotations
 import fcntl
 import hashlib
 import os
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +31,9 @@ from ._archive import (
 )
 from ._arguments import Floats, require_memory
 from ._chains import Snapshot, chains_to_arrays
-from ._files import FilePath, check_outputs
+from ._files import FilePath, check_outputs, replace_durably
+
+_HOLDERS: dict[tuple[int, int, int], object] = {}  # By process, and by a folder's device and inode.
 
 
 class Checkpoint:
@@ -47,15 +49,11 @@ class Checkpoint:
         self._read_state()  # A refusal leaves nothing behind.
         folder = _folder(self._path)
         folder.mkdir(exist_ok=True)
-        self._lock = (folder / "lock").open("ab")
-        with suppress(OSError):  # Some cluster file systems have no locks.
-            try:
-                fcntl.lockf(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except (BlockingIOError, PermissionError):
-                self._lock.close()
-                raise ValueError(f"another job is writing the checkpoint {self._path}") from None
-        for leftover in folder.glob(".*.partial"):
-            leftover.unlink()
+        with ExitStack() as stack:
+            stack.enter_context(_locked(folder, self._path))
+            for leftover in folder.glob(".*.partial"):
+                leftover.unlink()
+            self._lock = stack.pop_all()
         return self
 
     def __exit__(self, *details: object) -> None:
@@ -101,8 +99,31 @@ class Checkpoint:
     def _commit(self, state: Arrays) -> None:
         staged = _folder(self._path) / "next.npz"  # So that a kill leaves no scrap among the user's files.
         write_archive(staged, CHECKPOINT, state)
-        staged.replace(self._path.resolve())
+        replace_durably(staged, self._path.resolve())
         self._state = state
+
+
+@contextmanager
+def _locked(folder: Path, path: Path) -> Iterator[None]:
+    """A POSIX lock keeps out other processes, and dies with this one even if its workers live on.
+
+    It is shared by all our threads, and any that closed the file would release it, so they ask here first.
+    """
+    refusal = ValueError(f"another job is writing the checkpoint {path}")
+    status, holder = folder.stat(), object()
+    key = os.getpid(), status.st_dev, status.st_ino
+    if _HOLDERS.setdefault(key, holder) is not holder:
+        raise refusal
+    try:
+        with (folder / "lock").open("ab") as lock:
+            with suppress(OSError):  # Some cluster file systems have no locks.
+                try:
+                    fcntl.lockf(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                except (BlockingIOError, PermissionError):
+                    raise refusal from None
+            yield
+    finally:
+        del _HOLDERS[key]
 
 
 def read_chunks(path: Path, state: Arrays, out: Floats | None = None) -> Arrays:

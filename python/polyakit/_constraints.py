@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ._arguments import require_memory, whole_number
+from ._labels import Labels, aligned, as_pandas, common_labels, is_pandas, labels_in
 from ._native import exact
-from ._numbers import MOST_DIGITS, Numbers, read_numbers
+from ._numbers import MOST_DIGITS, Numbers, from_hex, read_numbers
 
 Integers: TypeAlias = NDArray[np.int64]
 
@@ -47,6 +48,7 @@ class Constraints(NamedTuple):
 def read_constraints(
     n: Any,
     zeros: Any,
+    labels: Labels = None,
     *,
     A_ub: Any = None,
     b_ub: Any = None,
@@ -54,9 +56,34 @@ def read_constraints(
     b_eq: Any = None,
     bounds: Any = None,
 ) -> Constraints:
+    """Whatever has labels is put in the order of `labels`."""
     size = _read_size(n)
-    ub, eq = _read_rows(A_ub, b_ub, size, "ub"), _read_rows(A_eq, b_eq, size, "eq")
-    return Constraints(size, ub, eq, _read_bounds(bounds, size), np.array(zeros, dtype=np.int64))
+    ub, eq = _read_rows(A_ub, b_ub, size, "ub", labels), _read_rows(A_eq, b_eq, size, "eq", labels)
+    if _is_by_variable(bounds):
+        bounds = aligned(bounds, labels, "bounds", axis=0)
+    return Constraints(size, ub, eq, _read_bounds(as_pandas(bounds), size), np.array(zeros, dtype=np.int64))
+
+
+def variable_labels(constraints: Mapping[str, Any]) -> list[list[Hashable]]:
+    """Each set of labels that the arguments give to the variables."""
+    found = [labels for name in ("A_ub", "A_eq") for labels in labels_in(as_pandas(constraints.get(name)))]
+    bounds = constraints.get("bounds")
+    return [labels for labels in found + labels_in(bounds, 0) * _is_by_variable(bounds) if labels]
+
+
+def align_sides(A: Any, b: Any, A_name: str, b_name: str) -> Any:
+    """The right-hand sides in the order of the rows."""
+    if not (is_pandas(A) and A.ndim == 2 and is_pandas(b)):
+        return b
+    axis = 0 if len(b) == b.size else 1
+    return aligned(
+        b, common_labels([*labels_in(A, 0), *labels_in(b, axis)]), b_name, axis, f"{A_name}'s rows"
+    )
+
+
+def _is_by_variable(bounds: Any) -> bool:
+    """Whether labelled bounds have a pair for each label. A Series of two numbers is one pair for all."""
+    return is_pandas(bounds) and bounds.size > 0 and (bounds.ndim == 2 or np.ndim(bounds.iloc[0]) > 0)
 
 
 def _read_size(n: Any) -> int:
@@ -65,7 +92,9 @@ def _read_size(n: Any) -> int:
     return size
 
 
-def _read_rows(A: Any, b: Any, size: int, kind: str) -> Rows | None:
+def _read_rows(A: Any, b: Any, size: int, kind: str, labels: Labels) -> Rows | None:
+    b = as_pandas(align_sides(A, b, f"A_{kind}", f"b_{kind}"))
+    A = aligned(A, labels, f"A_{kind}")
     rhs = read_numbers(() if b is None else b, f"b_{kind}")
     if sum(length > 1 for length in rhs.values.shape) > 1:
         raise ValueError(f"b_{kind} must be a vector, but its shape is {rhs.values.shape}")
@@ -98,7 +127,13 @@ def _read_rows(A: Any, b: Any, size: int, kind: str) -> Rows | None:
 def _read_bounds(bounds: Any, size: int) -> Numbers | None:
     if bounds is None:
         return None
-    if hasattr(bounds, "lb") and hasattr(bounds, "ub"):  # scipy.optimize.Bounds
+    if is_pandas(bounds):
+        bounds = bounds.tolist() if bounds.ndim == 1 else bounds
+    elif hasattr(bounds, "lb") and (hasattr(bounds, "A") or hasattr(bounds, "fun")):
+        raise TypeError(
+            f"bounds cannot be a {type(bounds).__name__}: give rows as A_ub and b_ub, or A_eq and b_eq"
+        )
+    elif hasattr(bounds, "lb") and hasattr(bounds, "ub"):  # scipy.optimize.Bounds
         bounds = np.column_stack(np.broadcast_arrays(bounds.lb, bounds.ub))
     pairs = read_numbers(_without_none(bounds), "bounds")
     if pairs.values.size == 0:
@@ -106,6 +141,15 @@ def _read_bounds(bounds: Any, size: int) -> Numbers | None:
     if pairs.values.shape not in ((2,), (1, 2), (size, 2)):
         shape = pairs.values.shape
         raise ValueError(f"bounds must be one (low, high) pair or {size} of them, but its shape is {shape}")
+    lows = pairs.values.reshape(-1)[::2]
+    negative = np.flatnonzero(np.isfinite(lows) & (lows < 0)).tolist()
+    negative += [at // 2 for at, text in pairs.rationals.items() if at % 2 == 0 and from_hex(text) < 0]
+    if negative:
+        where = f"bounds[{min(negative)}]" if lows.size > 1 else "bounds"
+        raise ValueError(
+            f"{where} has a negative lower bound, but the variables are probabilities and are never below 0; "
+            "write 0 if that is what you mean"
+        )
     return pairs
 
 

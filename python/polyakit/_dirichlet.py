@@ -9,7 +9,9 @@ from numpy.typing import ArrayLike
 
 from ._archive import Arrays, prefixed
 from ._arguments import Floats, Seed, finite_floats, floats, require_memory, seed_from, whole_number
+from ._constraints import variable_labels
 from ._files import FilePath
+from ._labels import aligned, common_labels, labels_in
 from ._native import core
 from ._outputs import Outputs
 from ._polytope import Polytope
@@ -30,7 +32,8 @@ class ConstrainedDirichlet:
     Parameters
     ----------
     alpha : array_like
-        Each is from 1e-8 to 1e12, or 0, which forces its variable to zero.
+        Each is from 1e-8 to 1e12, or 0, which forces its variable to zero. The index of a Series names the
+        variables, and other labelled arguments are matched to it.
     A_ub, b_ub, A_eq, b_eq, bounds : optional
         As for `Polytope`.
 
@@ -52,11 +55,17 @@ class ConstrainedDirichlet:
         b_eq: Any = None,
         bounds: Any = None,
     ) -> None:
-        alpha = _read_alpha(alpha)
         constraints = {"A_ub": A_ub, "b_ub": b_ub, "A_eq": A_eq, "b_eq": b_eq, "bounds": bounds}
-        self.__setstate__(
-            (alpha, Polytope._with_zeros(len(alpha), np.flatnonzero(alpha == 0), **constraints))
-        )
+        values, own, others = _read_alpha(alpha), labels_in(alpha), variable_labels(constraints)
+        labels = common_labels(own + others)
+        is_rearranged = any(other != labels and set(other) == set(labels or ()) for other in others)
+        polytope = Polytope._with_zeros(len(values), np.flatnonzero(values == 0), labels, **constraints)
+        if is_rearranged and labels not in own and np.ptp(values) > 0:
+            raise ValueError(
+                "the constraints have their labels in different orders, and alpha has none to say which "
+                "it follows; pass it as a Series"
+            )
+        self.__setstate__((values, polytope))
 
     def __getstate__(self) -> tuple[Floats, Polytope]:
         return self.alpha, self.polytope
@@ -122,7 +131,7 @@ class ConstrainedDirichlet:
             raise ValueError(f"method must be one of {', '.join(map(repr, METHODS))}, not {method!r}")
         chains = whole_number(chains, "chains", least=1, most=10**6)
         require_memory((chains, 6, len(self.alpha)), "the states of the chains")
-        outputs = Outputs.read(outmat, batch_length, len(self.alpha))
+        outputs = Outputs.read(outmat, batch_length, len(self.alpha), self.polytope._labels)
         shape = outputs.shape(chains, draws)
         spacing = 0 if thin is None else whole_number(thin, "thin", least=1)
         starts, team = self._read_starts(start, chains), read_workers(workers, self, outputs)
@@ -145,7 +154,7 @@ class ConstrainedDirichlet:
         n = len(self.alpha)
         if start is None:
             return np.empty((0, n))
-        points = finite_floats(start, "start")
+        points = finite_floats(aligned(start, self.polytope._labels, "start"), "start")
         if points.shape not in ((n,), (chains, n)):
             raise ValueError(f"start must have shape ({n},) or ({chains}, {n}), not {points.shape}")
         is_single = getattr(start, "dtype", None) == np.float32

@@ -9,6 +9,7 @@ import numpy as np
 
 from ._arguments import Floats, thread_count
 from ._native import core
+from ._variables import as_arrays
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -43,18 +44,24 @@ def monte_carlo_errors(draws: Floats) -> Floats:
 
 
 def to_arviz(draws: Floats, names: Sequence[Hashable], *, variable: str | None = None) -> Any:
-    """ArviZ data with a variable for each name, or one vector `variable` whose coordinates are the names."""
+    """ArviZ data with the arrays that the names show, or one vector `variable` indexed by the names."""
     try:
         import arviz
     except ModuleNotFoundError as error:
         raise ModuleNotFoundError("to_arviz needs ArviZ: install the package arviz") from error
 
-    labels: dict[str, Any] = {}
-    if variable is None:
-        posterior = {str(name): draws[:, :, j] for j, name in enumerate(names)}
-    else:
-        posterior = {variable: draws}
-        labels = {"dims": {variable: [f"{variable}_index"]}, "coords": {f"{variable}_index": list(names)}}
+    posterior, dims, coords = {}, {}, {}
+    if variable is not None:
+        posterior[variable], dims[variable] = draws, [f"{variable}_index"]
+        coords[f"{variable}_index"] = [str(name) if isinstance(name, tuple) else name for name in names]
+    for name, (axes, places) in as_arrays(names if variable is None else []).items():
+        # xarray takes a slash for a path, and these two names for its own dimensions.
+        name = name.replace("/", "\N{DIVISION SLASH}")
+        while name in ("chain", "draw") or name in posterior:
+            name += "_"
+        posterior[name] = draws[:, :, places].reshape(*draws.shape[:2], *map(len, axes))
+        dims[name] = [f"{name}_dim_{k}" for k in range(len(axes))]
+        coords |= zip(dims[name], axes, strict=True)
     if arviz.__version__.startswith("0."):  # The last series for Python 3.11.
-        return arviz.from_dict(posterior=posterior, **labels)
-    return arviz.from_dict({"posterior": posterior}, **labels)
+        return arviz.from_dict(posterior=posterior, dims=dims, coords=coords)
+    return arviz.from_dict({"posterior": posterior}, dims=dims, coords=coords)

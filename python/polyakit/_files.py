@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import re
 import secrets
@@ -15,14 +16,18 @@ if TYPE_CHECKING:
     import pandas as pd
 
 FilePath: TypeAlias = "str | os.PathLike[str]"
+STANDARD_INPUT = "-"
 
-# What a spreadsheet would run as a formula. A signed number is only a number.
-_FORMULA = re.compile(r"(?![+-][\d.,]+(e[+-]?\d+)?\Z)(\s*[=+\-@]|[\t\r])", re.IGNORECASE)
+# What a spreadsheet would run as a formula. A signed number is only a number, and a lone dash only a dash.
+_FORMULA = re.compile(r"(?! *[+-][\d.,]*(\de[+-]?\d+)? *\Z)(\s*[=+\-@]|[\t\r])", re.IGNORECASE)
+# How a file system says that it cannot sync a folder, or that we may write in one but not open it.
+_CANNOT_SYNC = (errno.EINVAL, errno.ENOTSUP, errno.ENOSYS, errno.EACCES)
 
 
 def check_outputs(outputs: Iterable[FilePath | None], inputs: Iterable[FilePath] = ()) -> None:
     """Refuses, before any work is done, outputs that cannot be written or would replace an input."""
-    taken = {Path(path).resolve(): "an input" for path in inputs}
+    read = (Path("/dev/stdin" if os.fspath(path) == STANDARD_INPUT else path) for path in inputs)
+    taken = {path.resolve(): "an input" for path in read}
     for output in (output for output in outputs if output is not None):
         path = Path(output).resolve()
         for other, role in taken.items():
@@ -50,9 +55,23 @@ def whole_file(path: FilePath) -> Iterator[BinaryIO]:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(target)
+        replace_durably(partial, target)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def replace_durably(source: Path, target: Path) -> None:
+    """A rename outlasts a crash of the machine only once its folder is synced."""
+    source.replace(target)
+    try:
+        folder = os.open(target.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+    except OSError as error:
+        if error.errno not in _CANNOT_SYNC:
+            raise
 
 
 def _as_text(cell: Any) -> Any:

@@ -8,6 +8,7 @@ from ._archive import CHECKPOINT, RUN, file_path, naming, read_archive, stored, 
 from ._checkpoint import read_chunks
 from ._dirichlet import ConstrainedDirichlet
 from ._files import FilePath
+from ._outputs import stored_labels
 from ._polytope import Polytope
 from ._run import Run
 
@@ -29,4 +30,6 @@ def load(path: FilePath) -> Run:
         constraints = unprefixed("constraints_", arrays) | {"size": np.array(len(alpha))}
         posterior = ConstrainedDirichlet.__new__(ConstrainedDirichlet)
         posterior.__setstate__((alpha, Polytope._from_arrays(constraints)))
+        if "variable_labels" in arrays:
+            posterior.polytope._labels = stored_labels(arrays, "variable_labels", len(alpha))
         return Run._from_arrays(posterior, arrays)

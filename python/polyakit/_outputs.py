@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import json
-from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,6 +10,7 @@ import numpy as np
 from ._archive import Arrays, require_sound, stored
 from ._arguments import Floats, finite_floats, require_memory, whole_number
 from ._draws import Quantity
+from ._labels import Labels, aligned, from_json, is_pandas, to_json
 
 _ROUNDING = 1e-14
 
@@ -22,27 +21,29 @@ class Outputs:
 
     matrix: Floats
     batch_length: int
-    labels: Sequence[Hashable] | None
+    labels: Labels
 
     @classmethod
-    def read(cls, outmat: Any, batch_length: Any, n: int) -> Outputs:
+    def read(cls, outmat: Any, batch_length: Any, n: int, variables: Labels = None) -> Outputs:
         batch_length = whole_number(batch_length, "batch_length", least=1)
         if outmat is None:
             return cls(np.empty((0, n)), batch_length, None)
+        is_indexed = is_pandas(outmat) and outmat.ndim == 2
+        outmat = aligned(outmat, variables, "outmat")
         if hasattr(outmat, "toarray"):
             require_memory(outmat.shape, "outmat")
             outmat = outmat.toarray()
         matrix = np.atleast_2d(finite_floats(outmat, "outmat"))
         if matrix.ndim != 2 or matrix.shape[1] != n or len(matrix) == 0:
             raise ValueError(f"outmat must have shape (k, {n}) with k at least 1, not {matrix.shape}")
-        labels = list(outmat.index) if hasattr(outmat, "columns") else None
+        labels = list(outmat.index) if is_indexed else None
         matrix = matrix.copy()  # The run outlives the call, and must not change with the caller's array.
         matrix.flags.writeable = False
         return cls(matrix, batch_length, labels)
 
     def to_arrays(self) -> Arrays:
         arrays = {"outmat": self.matrix, "batch_length": np.array(self.batch_length)}
-        return arrays | {"labels": np.array(json.dumps(self.labels, default=_plain))}
+        return arrays | {"labels": np.array(to_json(self.labels))}
 
     @classmethod
     def from_arrays(cls, arrays: Arrays, n: int) -> Outputs:
@@ -50,11 +51,7 @@ class Outputs:
         outputs = cls.read(
             matrix if len(matrix) else None, stored(arrays, "batch_length", np.int64, ())[()], n
         )
-        labels = json.loads(stored(arrays, "labels", np.str_, ()).item())
-        if labels is None:
-            return outputs
-        require_sound(isinstance(labels, list) and len(labels) == outputs.width, "labels")
-        return replace(outputs, labels=[_hashable(label) for label in labels])
+        return replace(outputs, labels=stored_labels(arrays, "labels", outputs.width))
 
     @property
     def width(self) -> int:
@@ -76,10 +73,7 @@ class Outputs:
         return shape
 
 
-def _plain(label: Any) -> Any:
-    return label.item() if isinstance(label, np.integer | np.bool_) else str(label)
-
-
-def _hashable(label: Any) -> Any:
-    require_sound(not isinstance(label, dict), "labels")
-    return tuple(map(_hashable, label)) if isinstance(label, list) else label
+def stored_labels(arrays: Arrays, name: str, count: int) -> Labels:
+    labels: Labels = from_json(stored(arrays, name, np.str_, ()).item())
+    require_sound(labels is None or (isinstance(labels, list) and len(labels) == count), name)
+    return labels

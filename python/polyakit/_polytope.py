@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._arguments import Floats, finite_floats, floats
-from ._constraints import Constraints, from_arrays, read_constraints, to_arrays
+from ._constraints import Constraints, from_arrays, read_constraints, to_arrays, variable_labels
+from ._labels import Labels, aligned, common_labels
 from ._numbers import from_hex, read_numbers
 
 SparseRows: TypeAlias = tuple[NDArray[np.int32], NDArray[np.int32], Floats, Floats]
@@ -85,11 +86,15 @@ class Polytope:
     bounds : (low, high) or a sequence of `n` such pairs, optional
         ``low <= p[j] <= high``. None or an infinity means no bound.
 
+    Arguments with pandas labels are matched by name. The first of them gives the order of the variables.
+
     Raises
     ------
     InfeasibleError
         If there is no such vector.
     """
+
+    _labels: Labels = None
 
     def __init__(
         self,
@@ -101,12 +106,16 @@ class Polytope:
         b_eq: Any = None,
         bounds: Any = None,
     ) -> None:
-        self._reduce(read_constraints(n, (), A_ub=A_ub, b_ub=b_ub, A_eq=A_eq, b_eq=b_eq, bounds=bounds))
+        constraints = {"A_ub": A_ub, "b_ub": b_ub, "A_eq": A_eq, "b_eq": b_eq, "bounds": bounds}
+        self._labels = common_labels(variable_labels(constraints))
+        self._reduce(read_constraints(n, (), self._labels, **constraints))
 
     @classmethod
-    def _with_zeros(cls, n: int, zeros: Any, **constraints: Any) -> Polytope:
+    def _with_zeros(cls, n: int, zeros: Any, labels: Labels = None, **constraints: Any) -> Polytope:
         """`zeros` lists the variables whose alpha is 0."""
-        return cls.__new__(cls)._reduce(read_constraints(n, zeros, **constraints))
+        polytope = cls.__new__(cls)._reduce(read_constraints(n, zeros, labels, **constraints))
+        polytope._labels = labels
+        return polytope
 
     @classmethod
     def _from_arrays(cls, arrays: Mapping[str, Any]) -> Polytope:
@@ -115,11 +124,12 @@ class Polytope:
     def _to_arrays(self) -> dict[str, NDArray[Any]]:
         return to_arrays(self._constraints)
 
-    def __getstate__(self) -> dict[str, NDArray[Any]]:
-        return self._to_arrays()
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self._to_arrays(), "labels": self._labels}
 
-    def __setstate__(self, arrays: Mapping[str, Any]) -> None:
-        self._reduce(from_arrays(arrays))
+    def __setstate__(self, state: Mapping[str, Any]) -> None:
+        self._labels = state.get("labels")
+        self._reduce(from_arrays(state))
 
     def _reduce(self, constraints: Constraints) -> Polytope:
         result = constraints.to_native().reduce()
@@ -177,7 +187,7 @@ class Polytope:
         A point of floats may miss each row by `tol` times the row's largest entry: by default 1e-10, or
         1e-6 for float32. A single point of exact numbers is tested exactly, unless `tol` is given.
         """
-        point = read_numbers(p, "p")
+        point = read_numbers(aligned(p, self._labels, "p"), "p")
         shape = point.values.shape
         if shape[-1:] != (self.n,):
             raise ValueError(f"p must have {self.n} entries along its last axis, but its shape is {shape}")
@@ -191,7 +201,7 @@ class Polytope:
 
     def range(self, c: Any) -> tuple[float, float]:
         """The least and greatest ``c @ p`` on the set."""
-        cost = finite_floats(read_numbers(c, "c").rounded(), "c")
+        cost = finite_floats(read_numbers(aligned(c, self._labels, "c"), "c").rounded(), "c")
         if cost.shape != (self.n,):
             raise ValueError(f"c must have shape ({self.n},), not {cost.shape}")
         return self._native.range(cost)

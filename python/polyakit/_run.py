@@ -15,6 +15,7 @@ from ._chains import Snapshot, chains_from_arrays, chains_to_arrays, tuning_from
 from ._checkpoint import Checkpoint
 from ._draws import summarize, to_arviz
 from ._files import FilePath
+from ._labels import Labels, to_json
 from ._native import core, level
 from ._outputs import Outputs
 from ._progress import Progress
@@ -53,9 +54,11 @@ class Run:
 
     def _to_arrays(self) -> Arrays:
         """All but the problem."""
+        labels = self.posterior.polytope._labels
         return (
             {"draws": self.draws, "level": np.array(self.level)}
             | self._outputs.to_arrays()
+            | ({} if labels is None else {"variable_labels": np.array(to_json(labels))})
             | prefixed("tuning_", self._sampler.tuning())
             | prefixed("first_", chains_to_arrays(self._first))
             | prefixed("last_", chains_to_arrays(self._last))
@@ -74,10 +77,10 @@ class Run:
         run.draws, run.level, run._last = draws, stored(arrays, "level", np.str_, ()).item(), last
         return run
 
-    def __getstate__(self) -> tuple[ConstrainedDirichlet, Arrays, Sequence[Hashable] | None]:
+    def __getstate__(self) -> tuple[ConstrainedDirichlet, Arrays, Labels]:
         return self.posterior, self._to_arrays(), self._outputs.labels
 
-    def __setstate__(self, state: tuple[ConstrainedDirichlet, Arrays, Sequence[Hashable] | None]) -> None:
+    def __setstate__(self, state: tuple[ConstrainedDirichlet, Arrays, Labels]) -> None:
         posterior, arrays, labels = state
         vars(self).update(vars(self._from_arrays(posterior, arrays)))
         self._outputs = replace(self._outputs, labels=labels)
@@ -111,8 +114,12 @@ class Run:
 
     @property
     def names(self) -> Sequence[Hashable]:
-        """A label for each output: the index of `outmat` if it was a DataFrame."""
-        return self._outputs.labels or [f"{self._variable}[{j}]" for j in range(self.draws.shape[-1])]
+        """A label for each output: the variables' own, or the index of `outmat` if it was a DataFrame."""
+        return self._labels or [f"{self._variable}[{j}]" for j in range(self.draws.shape[-1])]
+
+    @property
+    def _labels(self) -> Labels:
+        return self._outputs.labels or (self.posterior.polytope._labels if self.outmat is None else None)
 
     @property
     def _variable(self) -> str:
@@ -155,7 +162,8 @@ class Run:
         The rest are as for `ConstrainedDirichlet.sample`.
         """
         length = self.batch_length if batch_length is None else batch_length
-        outputs = Outputs.read(None if outmat is ... else outmat, length, len(self.posterior.alpha))
+        polytope = self.posterior.polytope
+        outputs = Outputs.read(None if outmat is ... else outmat, length, polytope.n, polytope._labels)
         if outmat is ...:
             outputs = replace(self._outputs, batch_length=outputs.batch_length)
         sampler = self._sampler.thinned(self.thin if thin is None else whole_number(thin, "thin", least=1))
@@ -179,9 +187,7 @@ class Run:
 
     def to_arviz(self) -> Any:
         """The draws as ArviZ data, in the variable ``p`` or, with `outmat`, ``out``."""
-        return to_arviz(
-            self.draws, self._outputs.labels or range(self.draws.shape[-1]), variable=self._variable
-        )
+        return to_arviz(self.draws, self._labels or range(self.draws.shape[-1]), variable=self._variable)
 
     def plot(self, columns: Iterable[Hashable] | None = None) -> Figure:
         """Traces and densities of a few outputs, or of `columns`; and a triangle for three categories."""

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._arguments import Floats, Seed, floats, require_memory, seed_from, whole_number
+from ._labels import aligned, common_labels, is_pandas, labels_in
 from ._native import core
 
 Size: TypeAlias = int | tuple[int, ...] | None
@@ -25,6 +26,9 @@ def polya_urn(
     if hasattr(values, "recordmask") and np.ma.is_masked(values):
         raise ValueError("values has masked entries")
     items = _vector(np.asarray(values), "values")
+    if is_pandas(values) and is_pandas(weights):
+        labels = common_labels(labels_in(values) + labels_in(weights))
+        weights = aligned(weights, labels, "weights", whose="the values")
     first = np.ones(items.size) if weights is None else _weights(weights)
     if first.size != items.size:
         raise ValueError(f"weights has {first.size} entries, but values has {items.size}")

@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from numpy.testing import assert_array_equal
 from test_saved_runs import EFFORT, assert_same_run, damage_bytes, disk_with_room_for
 
 import polyakit as pk
+from polyakit._checkpoint import Checkpoint
 
 
 @pytest.fixture(scope="module")
@@ -201,3 +203,14 @@ def test_two_jobs_cannot_share_a_checkpoint(path, tmp_path):
     finally:
         job.kill()
         job.wait()
+
+
+def test_a_second_thread_is_refused_and_leaves_the_lock_held(tmp_path):
+    path, model = tmp_path / "job.npz", pk.ConstrainedDirichlet([1, 2])
+    take = "import fcntl, sys; fcntl.lockf(open(sys.argv[1], 'ab'), fcntl.LOCK_EX | fcntl.LOCK_NB)"
+    with Checkpoint(path, {}), ThreadPoolExecutor(1) as pool:
+        with pytest.raises(ValueError, match="another job is writing"):
+            pool.submit(model.sample, 5, checkpoint=path).result()
+        other = subprocess.run([sys.executable, "-c", take, f"{path}.chunks/lock"], capture_output=True)
+        assert b"BlockingIOError" in other.stderr
+    assert model.sample(5, checkpoint=path).draws.shape == (4, 5, 2)

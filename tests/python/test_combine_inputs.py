@@ -1,11 +1,17 @@
 """Shards from DataFrames, ArviZ and files, and the combine command."""
 
+import csv
+import gzip
+import io
 import json
 import warnings
+from types import SimpleNamespace
 
 import matplotlib
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -83,7 +89,7 @@ def test_frames_that_disagree(change, options, words):
         pk.combine([first, change(second), third], **options)
 
 
-def test_arviz_data():
+def test_arviz_data(tmp_path):
     arviz = pytest.importorskip("arviz")
 
     def data(shard):
@@ -99,7 +105,75 @@ def test_arviz_data():
     np.testing.assert_allclose(
         result.draws, pk.combine(X, log_density=-(X**2).sum(axis=2) / 2, rng=0).draws, atol=1e-9
     )
-    assert result.to_arviz().posterior["beta[1]"].shape == (1, 200)
+    np.testing.assert_array_equal(result.to_arviz().posterior["beta"][0], result.draws[:, 1:])
+    for m, shard in enumerate(shards):
+        shard.to_netcdf(tmp_path / f"{m}.nc", engine="h5netcdf")
+    files = sorted(tmp_path.glob("*.nc"))
+    np.testing.assert_array_equal(pk.combine(files, log_density="lp__", rng=0).draws, result.draws)
+    betas = pk.combine([shard.posterior["beta"].T for shard in shards], "average")
+    assert betas.names == names[1:]
+    np.testing.assert_allclose(betas.draws, X[:, :, 1:].mean(axis=0), atol=1e-12)
+
+
+def variables(shard):
+    return {"mu": shard[..., 0], "beta": shard[..., 1:]}
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        variables,
+        lambda shard: variables(shard.reshape(4, 50, 3)),
+        lambda shard: variables(shard) | {"s_log__": shard[:, :2]},
+        lambda shard: SimpleNamespace(get_samples=lambda: variables(shard)),
+        lambda shard: pl.DataFrame(variables(shard)),
+        lambda shard: pa.table({name: values.tolist() for name, values in variables(shard).items()}),
+    ],
+)
+def test_variables_with_their_shapes(form):
+    assert_usual([form(shard) for shard in X], ["mu", "beta[0]", "beta[1]"])
+
+
+def test_variables_whose_axes_are_unclear():
+    for shard, words in (
+        ({"a": X[0].reshape(1, -1).repeat(40, 0)}, "could be"),
+        ({"a": [1, 2], "b": [1]}, "same"),
+    ):
+        with pytest.raises(ValueError, match=words):
+            pk.combine([shard] * 2)
+
+
+def test_runs_and_saved_runs(tmp_path):
+    alpha = pd.Series({"win": 20, "draw": 30, "loss": 40})
+    runs = [pk.ConstrainedDirichlet(alpha).sample(50, rng=seed) for seed in (1, 2)]
+    runs[1].save(tmp_path / "run.npz")
+    result = pk.combine([runs[0], tmp_path / "run.npz"], "average")
+    assert result.names == ["win", "draw", "loss"]
+    np.testing.assert_allclose(result.draws, (runs[0].draws + runs[1].draws).reshape(200, 3) / 2)
+
+
+def test_arrays_come_back_in_arviz():
+    names = ["m.1.1", "m.2.1", "m.1.2", "m.2.2", "r[a]", "r[b]", "gap[0, 0]", "gap[1, 1]", "kg/m", "draw"]
+    draws = np.random.default_rng(0).normal(size=(20, len(names)))
+    posterior = pk.combine([pd.DataFrame(draws, columns=names)], "average").to_arviz().posterior
+    assert list(posterior.data_vars) == ["m", "r", "gap[0, 0]", "gap[1, 1]", "kg\u2215m", "draw_"]
+    np.testing.assert_array_equal(posterior["m"].sel(m_dim_0=2, m_dim_1=1)[0], draws[:, 1])
+    np.testing.assert_array_equal(posterior["r"].sel(r_dim_0="b")[0], draws[:, 5])
+
+
+@pytest.mark.parametrize(
+    ("chosen", "found"),
+    [("z", slice(2)), ("pair", slice(2, 5)), ("pair:2", slice(3, 5)), ("z.imag", slice(1, 2))],
+)
+def test_parts_of_complex_numbers_and_tuples(chosen, found):
+    names = ["z.real", "z.imag", "pair:1", "pair:2.1", "pair:2.2", "z.score"]
+    frame = pd.DataFrame(X[0].reshape(-1, 6), columns=names)
+    assert pk.combine([frame], "average", columns=chosen).names == names[found]
+
+
+def test_a_column_of_counts_is_remarked_on():
+    with pytest.warns(pk.CombineWarning, match="only whole numbers stand in 'count'"):
+        pk.combine([frame.assign(count=frame["mu"].round()) for frame in frames()], "consensus")
 
 
 def test_npy_files_and_memory_maps(tmp_path):
@@ -141,6 +215,94 @@ def test_one_column_with_decimal_commas(tmp_path):
 
 def test_a_csv_without_a_header_loses_no_draw(tmp_path):
     assert_usual(write(tmp_path, [frame.to_csv(index=False, header=False) for frame in frames()]), [0, 1, 2])
+
+
+def as_text(shard, **options):
+    np.savetxt(text := io.StringIO(), shard, **options)
+    return text.getvalue()
+
+
+def as_r_table(shard, sep):
+    frame = pd.DataFrame(shard, columns=NAMES).rename(index=str)
+    return frame.to_csv(sep=sep, index_label=False, quoting=csv.QUOTE_NONNUMERIC)
+
+
+@pytest.mark.parametrize(
+    ("save", "names"),
+    [
+        (as_text, [0, 1, 2]),
+        (lambda x: as_text(x, fmt="%12.5f", header="Draws\nof the first run"), [0, 1, 2]),
+        (lambda x: as_text(x, delimiter=";").replace(".", ","), [0, 1, 2]),
+        (lambda x: as_text(x, header=" ".join(NAMES)), NAMES),
+        (lambda x: as_text(x, delimiter=",", header=",".join(NAMES)), NAMES),
+        (lambda x: as_r_table(x, "\t"), NAMES),
+        (lambda x: as_r_table(x, " "), NAMES),
+        (lambda x: pd.DataFrame(x).to_csv(), ["0", "1", "2"]),
+    ],
+)
+def test_text_as_numpy_r_and_pandas_write_it(tmp_path, save, names):
+    assert_usual(write(tmp_path, [save(shard) for shard in X]), names)
+    assert_usual(write(tmp_path, [gzip.compress(save(shard).encode()) for shard in X], "txt.gz"), names)
+
+
+def test_years_are_headings(tmp_path):
+    years = ["2019", "2020", "2021"]
+    with pytest.warns(UserWarning, match="taken for headings"):
+        assert_usual(write(tmp_path, [pd.DataFrame(x, columns=years).to_csv(index=False) for x in X]), years)
+
+
+def test_one_column_with_decimal_commas_and_no_header(tmp_path):
+    paths = write(tmp_path, [as_text(shard[:, 0], fmt="%.5f").replace(".", ",") for shard in X])
+    np.testing.assert_allclose(pk.combine(paths, "average").draws, X[:, :, :1].mean(axis=0), atol=1e-12)
+
+
+def chain_text(draws, chain, data, planned=None):
+    settings = f"#   num_samples = {planned or len(draws)}\n# id = {chain}\n# data\n#   file = {data}\nlp__"
+    return stan_text(draws).replace("lp__", settings)
+
+
+def test_chains_of_one_shard(tmp_path, capsys):
+    texts = [chain_text(x, c, f"{m}.json") for m in range(3) for c, x in enumerate(np.split(X[m], 2), 1)]
+    paths = write(tmp_path, [gzip.compress(text.encode()) for text in texts], "csv.gz")
+    groups = [paths[:2], paths[2:4], paths[4:]]
+    assert_usual(paths, chains=2)
+    assert_usual(groups)
+    assert_usual([SimpleNamespace(runset=SimpleNamespace(csv_files=group)) for group in groups])
+    assert_usual(X.reshape(6, 100, 3), [0, 1, 2], chains=2)
+    np.testing.assert_array_equal(
+        *(
+            pk.combine(each, log_density="lp__", rng=0).draws
+            for each in (groups, [pd.concat(map(pk.read_cmdstan, group)) for group in groups])
+        )
+    )
+    assert main(["combine", *map(str, paths), "--chains", "2"]) == 0
+    assert "200 draws from 3 shards" in capsys.readouterr().out
+    for shards, chains, words in [
+        (paths, None, r"same data file, 0\.json, .*--chains"),
+        (paths[:2], None, "same data file"),
+        (paths, 3, r"different data files, 0\.json and 1\.json"),
+        (paths, 4, "does not divide the 6"),
+        ([paths[:1] * 2], None, "given twice"),
+    ]:
+        with pytest.raises(ValueError, match=words):
+            pk.combine(shards, chains=chains)
+
+
+def test_one_data_file_rewritten_for_each_shard(tmp_path):
+    paths = write(tmp_path, [chain_text(shard, 1, "data.json") for shard in X])
+    with pytest.warns(pk.CombineWarning, match="each file was taken for a shard"):
+        assert_usual(paths)
+    with warnings.catch_warnings(action="error"):
+        assert_usual(write(tmp_path, [chain_text(X[m], m, "data.json") for m in range(3)]), chains=1)
+
+
+def test_cmdstan_files_that_are_short_or_diagnostic(tmp_path):
+    diagnostic = stan_text(X[0]).replace("mu,beta.1,beta.2", "mu,p_mu,g_mu")
+    paths = write(tmp_path, [chain_text(X[0], 1, "", planned=300), diagnostic])
+    with pytest.warns(pk.CombineWarning, match="only 200 of its 300 draws"):
+        pk.read_cmdstan(paths[0])
+    with pytest.raises(ValueError, match="diagnostic file"):
+        pk.read_cmdstan(paths[1])
 
 
 def test_a_plain_csv_cut_short(tmp_path):

@@ -84,6 +84,15 @@ def test_data_that_moved_and_chosen_columns(folder, capsys):
     assert "does not fit the draws" in capsys.readouterr().err
 
 
+def test_chains(folder, capsys):
+    for path in list(folder.glob("shard*.csv")):
+        lines = path.read_text().splitlines(keepends=True)
+        path.write_text("".join(lines[:500]))
+        path.with_suffix(".more.csv").write_text("".join(lines[:6] + lines[500:]))
+    assert command(folder, "--chains", 2, "--columns", "rate") == 0
+    assert "1000 draws from 3 shards. Verified" in capsys.readouterr().out
+
+
 def test_a_model_in_this_folder_is_not_sought_on_the_path(folder, monkeypatch):
     monkeypatch.chdir(folder)
     assert pk.combine(sorted(Path().glob("shard*")), stan_model="model", columns="rate", rng=0).verified

@@ -88,7 +88,7 @@ def test_every_form_of_array_serves_for_bounds_points_and_costs(form):
         {"A_ub": [[1, 2, 3]], "b_ub": [np.inf]},
         {"bounds": []},
         {"bounds": (None, None)},
-        {"bounds": [(-np.inf, np.inf), (0, None), ("-1/2", "inf")]},
+        {"bounds": [(-np.inf, np.inf), (0, None), ("-inf", "inf")]},
         {"bounds": Bounds()},
     ],
 )

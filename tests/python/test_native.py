@@ -14,5 +14,5 @@ def test_an_unknown_level_is_refused():
 
 
 def test_import_leaves_heavy_packages_alone():
-    heavy = "{'pandas', 'matplotlib', 'arviz', 'scipy', 'duckdb', 'tqdm'}"
+    heavy = "{'pandas', 'matplotlib', 'arviz', 'scipy', 'pyarrow', 'narwhals', 'tqdm'}"
     assert run_python(f"import sys, polyakit; print({heavy} & set(sys.modules))").stdout == "set()\n"

@@ -172,8 +172,13 @@ def test_a_known_median_on_a_coarse_scale_only_brackets_the_share():
 def test_a_category_spelt_two_ways_is_merged_or_refused():
     post = posterior({"g": ["\u00e9", "e\u0301 ", "b", "b"]}, known_shares={"g": {"\u00c9": 0.6}}, rng=1)
     assert post.proportion("g").value.tolist() == pytest.approx([0.4, 0.6])
+    twins, known = ["east", "EAST", "west", "west"], {"g": {"East": 0.6}}
+    with pytest.warns(UserWarning, match="'EAST' as 'east'"):
+        assert posterior({"g": twins}, known_shares=known).weights.tolist() == pytest.approx(
+            [1.2, 1.2, 0.8, 0.8]
+        )
     with pytest.raises(ValueError, match="both 'east', 'EAST'"):
-        posterior({"g": ["east", "EAST", "west", "west"]}, known_shares={"g": {"east": 0.6}})
+        posterior({"g": pd.Categorical(twins)}, known_shares={"g": {"east": 0.6}})
 
 
 def test_rounded_shares_of_every_category_are_accepted():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Hashable, Iterable
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -11,6 +12,8 @@ from numpy.typing import ArrayLike
 
 from .._arguments import Floats, Seed, floats, require_memory, seed_from, thread_count
 from .._files import FilePath
+from .._labels import aligned
+from .._names import listing
 from .._native import core
 from .densities import LogDensity, SecondRound, levels_of
 from .result import Combined, warn
@@ -22,12 +25,14 @@ if TYPE_CHECKING:
 METHODS = ("auto", "average", "consensus_diagonal", "consensus", "semiparametric")
 _RANDOM = ("auto", "semiparametric")
 _MOST_CORRELATED_COLUMNS = 2000  # Past it the core has a better message.
+_TELLING_DRAWS = 32  # So many whole numbers in a row are no chance.
 
 
 def combine(
     shards: Any,
     method: str = "auto",
     *,
+    chains: int | None = None,
     log_density: Iterable[LogDensity] | ArrayLike | Iterable[ArrayLike] | str | None = None,
     log_prior: LogDensity | None = None,
     stan_model: FilePath | None = None,
@@ -47,9 +52,10 @@ def combine(
 
     Args:
         shards: An array of shape (shards, draws, columns), or a list with an item for each shard: an array
-            of shape (draws, columns), a DataFrame, ArviZ data, or the path of a CmdStan, CSV, Parquet or
-            .npy file.
+            of shape (draws, columns), a table, a dict of arrays, ArviZ data, a `Run`, a fit of CmdStanPy or
+            NumPyro, the path of a file of draws, or a list of the paths of its chains.
         method: "auto", "average", "consensus_diagonal", "consensus" or "semiparametric".
+        chains: How many items in a row, such as files, are the chains of one shard.
         log_density: For "auto": each shard's log density, up to a constant. Given a function for each
             shard, from an array of shape (points, columns) to a value for each point, a second round
             verifies the result. Its values at the draws, or the name of their column, also help.
@@ -93,12 +99,12 @@ def combine(
 
         if log_density is not None or method != "auto":
             raise ValueError("stan_model is only for the method auto, and takes the place of log_density")
-        given, functions = read_stan_model(stan_model, shards, stan_data, columns)
+        given, functions = read_stan_model(stan_model, shards, stan_data, columns, chains)
         executor = threads if executor is None else executor
     elif stan_data is not None:
         raise ValueError("stan_data is only for stan_model")
     else:
-        given = gather(shards, columns, log_density if isinstance(log_density, str) else None)
+        given = gather(shards, columns, log_density if isinstance(log_density, str) else None, chains)
     _require_memory(given, method)
     second_round = SecondRound(functions, given, executor, progress) if functions else None
     try:
@@ -124,9 +130,22 @@ def combine(
             second_round.close()
     for message in messages:
         warn(message)
+    if method != "auto" and (counts := _whole_columns(given)):  # "auto" has a check of its own.
+        warn(
+            f"only whole numbers stand in {listing(counts)}, as in a count or a row number; "
+            "choose the columns that are the model's parameters"
+        )
     return Combined(
         draws, method, overlap, worst_shard, given.names, given.draws, verified, error, tuple(derived)
     )
+
+
+def _whole_columns(given: Shards) -> list[Hashable]:
+    """The named columns that vary, but only over whole numbers."""
+    if not given.has_names or len(first := given.draws[0][:_TELLING_DRAWS]) < _TELLING_DRAWS:
+        return []
+    are_whole = (first == first.round()).all(axis=0) & (first != first[0]).any(axis=0)
+    return list(itertools.compress(given.names or [], are_whole))
 
 
 def _require_memory(given: Shards, method: str) -> None:
@@ -165,7 +184,7 @@ def _read_log_density(log_density: Any) -> tuple[list[LogDensity], list[Floats]]
 
 
 def _bandwidths(bandwidth: ArrayLike, given: Shards) -> list[float]:
-    widths = floats(bandwidth, "the bandwidth")
+    widths = floats(aligned(bandwidth, given.names, "the bandwidth", whose="the columns"), "the bandwidth")
     if widths.ndim > 1 or widths.size == 0:
         raise ValueError(
             f"the bandwidth must be a number, or one for each column, not of shape {widths.shape}"

@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import inspect
-import warnings
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,6 +11,7 @@ import numpy as np
 from .._arguments import Floats
 from .._draws import summarize, to_arviz
 from .._native import core
+from .._warn import warn_caller
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,12 +26,7 @@ class CombineWarning(UserWarning):
 
 
 def warn(message: str) -> None:
-    """Warns at the line that called polyakit."""
-    package = str(Path(__file__).parents[1] / "_")[:-1]
-    frame, level = inspect.currentframe(), 1
-    while frame and frame.f_code.co_filename.startswith(package):
-        frame, level = frame.f_back, level + 1
-    warnings.warn(message, CombineWarning, stacklevel=level)
+    warn_caller(message, CombineWarning)
 
 
 @dataclass(eq=False, repr=False)
@@ -104,7 +97,7 @@ class Combined:
         return pd.DataFrame(self.draws, columns=pd.Index(self.names))
 
     def to_arviz(self) -> Any:
-        """ArviZ data of one chain, with a variable for each column."""
+        """ArviZ data of one chain, in which the elements of a variable are one array again."""
         return to_arviz(self.draws[None], self.names)
 
     def plot(self, columns: Iterable[Hashable] | None = None) -> Figure:

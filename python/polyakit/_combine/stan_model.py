@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import itertools
 import os
-import re
 import subprocess
 import tempfile
 from collections.abc import Hashable, Iterable
@@ -18,12 +17,12 @@ from .._arguments import Floats
 from .._files import FilePath
 from .._names import listing
 from .._native import core
+from .._variables import variable_of
+from .cmdstan import StanRun
 from .densities import LogDensity
 from .result import warn
-from .shards import Shards, gather, variable_of
+from .shards import Shards, gather, list_shards
 
-_DATA = re.compile(r"^# data\n#\s+file = (.*?)( \(Default\))?$", re.MULTILINE)
-_SEED = re.compile(r"^#\s+seed = (\d+)", re.MULTILINE)
 # How CmdStan says that a point is outside the declared support, and that the model rejected one.
 _OUTSIDE, _REJECTED = "cannot unconstrain", "Error during log_prob calculation"
 
@@ -107,17 +106,17 @@ def _mend_sums(points: Floats, names: list[str]) -> Floats:
 
 
 def read_stan_model(
-    program: FilePath, shards: Any, data: Iterable[FilePath] | None, columns: Any
+    program: FilePath, shards: Any, data: Iterable[FilePath] | None, columns: Any, chains: int | None
 ) -> tuple[Shards, list[LogDensity]]:
     """The draws of a model's parameters and of the columns that follow from them, and their densities."""
     if not (os.path.isfile(program) and os.access(program, os.X_OK)):
         raise ValueError(f"stan_model must be a compiled CmdStan model, and {program} is not a program")
-    paths = list(shards) if isinstance(shards, Iterable) and not isinstance(shards, str) else []
     # Shards may differ in their generated quantities, so each is read alone.
-    each = [gather([path], None, None) for path in paths]
-    if not each or not all(one.parameters_first for one in each):
-        raise ValueError("stan_model needs a list with each shard as the path of a file that CmdStan wrote")
-    settings, names = _settings(paths, data), [str(name) for name in each[0].names or []]
+    each = [gather([item], None, None) for item in list_shards(shards, chains)]
+    runs, paths = [run for one in each for run in one.stan_runs if run], [one.sources[0] for one in each]
+    if not each or len(runs) < len(each):
+        raise ValueError("stan_model needs each shard as the files that CmdStan wrote, or a fit of CmdStanPy")
+    settings, names = _settings(paths, runs, data), [str(name) for name in each[0].names or []]
 
     # An absolute path is never looked up on the PATH. The gradients' names show which are the parameters.
     probe = _Density(os.path.abspath(program), settings[0], names, [], set())
@@ -129,21 +128,17 @@ def read_stan_model(
 
     tables = [dict(zip(one.names or [], one.draws[0].T, strict=True)) for one in each]
     given = gather(tables, _with_derived(tables, parameters) if columns is None else columns, None)
-    given.sources, kept = [one.sources[0] for one in each], given.names or []
+    given.sources, kept = paths, given.names or []
     if missing := [name for name in parameters if name not in kept]:
         raise ValueError(f"with stan_model, columns must have every parameter, and lacks {listing(missing)}")
     places = [kept.index(name) for name in parameters]
     return given, [replace(probe, settings=own, names=parameters, places=places) for own in settings]
 
 
-def _settings(paths: list[Any], data: Iterable[FilePath] | None) -> list[list[str]]:
+def _settings(paths: list[str], runs: list[StanRun], data: Iterable[FilePath] | None) -> list[list[str]]:
     """Each shard's data file, and its seed, on which transformed data may depend."""
-    headers = []
-    for path in paths:
-        with open(path, encoding="utf-8-sig", errors="replace") as file:
-            headers.append("".join(itertools.takewhile(lambda line: line.startswith("#"), file)))
     if data is None:
-        files = [_data_file(Path(path), header) for path, header in zip(paths, headers, strict=True)]
+        files = [_data_file(Path(path), Path(run.data)) for path, run in zip(paths, runs, strict=True)]
     else:
         files = [Path(data)] if isinstance(data, str | os.PathLike) else [Path(file) for file in data]
     if len(files) != len(paths):
@@ -156,16 +151,15 @@ def _settings(paths: list[Any], data: Iterable[FilePath] | None) -> list[list[st
             )
         if (other := owners.setdefault(own.resolve(), m)) != m:
             raise ValueError(
-                f"{paths[other]} and {paths[m]} have the same data file, {own}. Give one file of draws "
-                "for each shard, and name each shard's data with the option stan_data"
+                f"{paths[other]} and {paths[m]} have the same data file, {own}. If they are chains of one "
+                "shard, give the option chains; if not, name each shard's data with the option stan_data"
             )
-    seeds = [["random", f"seed={found[1]}"] if (found := _SEED.search(header)) else [] for header in headers]
+    seeds = [["random", f"seed={run.seed}"] if run.seed.isdecimal() else [] for run in runs]
     return [["data", f"file={own.absolute()}", *seed] for own, seed in zip(files, seeds, strict=True)]
 
 
-def _data_file(path: Path, header: str) -> Path:
+def _data_file(path: Path, named: Path) -> Path:
     """A relative path is from this folder, if it leads to a file, or else from that of the draws."""
-    named = Path(found[1] if (found := _DATA.search(header)) else "")
     return named if named.is_file() or not named.name else path.parent / named
 
 

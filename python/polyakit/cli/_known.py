@@ -52,7 +52,7 @@ def split_subject(subject: str, columns: list[Hashable]) -> tuple[str, str]:
 
 def known_facts(options: argparse.Namespace, columns: list[Hashable]) -> dict[str, dict[Any, Any]]:
     """For each statistic, the mapping that `posterior` takes."""
-    stated = [fact for path in options.facts for fact in _read_file(path)]
+    stated = [fact for path in options.facts for fact in _read_file(path, options)]
     for statistic, form in FORMS.items():
         for subject, value in getattr(options, f"known_{statistic}"):
             column, part = split_subject(subject, columns)
@@ -91,12 +91,13 @@ def _crossed(fact: _Stated, columns: list[Hashable]) -> tuple[Any, Any]:
     return tuple(map(spelt, names)), tuple(parts)
 
 
-def _read_file(path: Path) -> Iterator[_Stated]:
+def _read_file(path: Path, options: argparse.Namespace) -> Iterator[_Stated]:
     import numpy as np
 
-    from .._tables import MISSING_CELLS, find_column, numbers, read_table
+    from .._tables import MISSING_LABELS, TableFile, find_column, numbers, read_table
 
-    table = read_table(path, [("category", spelling) for spelling in MISSING_CELLS])
+    file = TableFile(path, decimal=options.decimal, encoding=options.encoding)
+    table = read_table(file, ["statistic", "column", "category", "value"], holds="facts")
     present = [name for name in ("category", "value", "low", "high") if matches(name, list(table.columns))]
     if "low" in present or "high" in present:  # Or a misspelt heading would leave an end open.
         present += ["low", "high"]
@@ -120,7 +121,7 @@ def _read_file(path: Path) -> Iterator[_Stated]:
             raise ValueError(f"{where} has the statistic {given!r}; {suggestion(given, [*FORMS, 'count'])}")
         if (value is None) == (low is None and high is None):
             raise ValueError(f"{where} must have either a value, or a low or high")
-        if statistic in ("mean", "total") and part in MISSING_CELLS:  # As R writes an empty cell.
+        if statistic in ("mean", "total") and part.lower() in MISSING_LABELS:  # As R writes an empty cell.
             part = ""
         if not column or (statistic != "total" and bool(part) == (statistic == "mean")):
             needed = "no" if statistic == "mean" else "a"

@@ -16,16 +16,18 @@ _MOST_BYTES = 2**28
 
 def read_problem(path: Path) -> dict[str, Any]:
     """The file's entries, under the spellings in `_KEYS`. The sampler checks their values."""
-    with path.open("rb") as file:
-        content = file.read(_MOST_BYTES + 1)
-    if len(content) > _MOST_BYTES:
+    from .._tables import Source
+
+    source = Source(path)
+    if source.size > _MOST_BYTES:
         raise ValueError(f"{path} is over {_MOST_BYTES >> 20} MB; pass so large a problem from Python")
-    kind = "TOML" if path.suffix.lower() == ".toml" else "JSON"
+    with source.text() as file:
+        text = file.read()
+    kind = "TOML" if source.ending == ".toml" else "JSON"
     try:
-        if kind == "TOML":
-            entries = tomllib.loads(content.decode("utf-8-sig"))
-        else:
-            entries = json.loads(content, object_pairs_hook=_without_repeats)
+        entries = (
+            tomllib.loads(text) if kind == "TOML" else json.loads(text, object_pairs_hook=_without_repeats)
+        )
     except (ValueError, RecursionError) as error:
         raise ValueError(f"{path} is not valid {kind}: {error}") from None
     if not isinstance(entries, dict):

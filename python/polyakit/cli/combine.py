@@ -1,6 +1,7 @@
 """Combines draws from the posteriors of shards of a data set into draws from the whole posterior.
 
-Each file holds one shard's draws: CmdStan output, a CSV or Parquet table with a header, or a .npy array.
+Each file holds one shard's draws, or with --chains one chain's: CmdStan output, ArviZ's .nc, a table,
+a .npy array or a saved run.
 Each shard must have used the prior raised to 1 / (number of shards).
 With --stan-model, the model is run on each shard's data to verify the result. From draws alone, a result
 whose likely error is over one posterior standard deviation is refused.
@@ -18,11 +19,13 @@ import numpy as np
 
 from .._combine.combiner import METHODS, combine
 from .._files import whole_file, write_csv
+from ._input import add_table_options, table_file
 from ._output import add_common_options, check_files, print_table, save_plot
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("shards", nargs="+", type=Path, metavar="SHARD", help="a file of draws")
+    parser.add_argument("--chains", type=int, metavar="N", help="how many files in a row are one shard's")
     parser.add_argument("--method", choices=METHODS, default="auto", help="default: auto")
     parser.add_argument(
         "--columns",
@@ -50,6 +53,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--no-anneal", action="store_true", help="semiparametric: keep the width fixed")
     parser.add_argument("--force", action="store_true", help="give a result even if it cannot be trusted")
+    add_table_options(parser)
     add_common_options(parser, out="save the combined draws: .csv or .npy")
 
 
@@ -57,8 +61,9 @@ def run(options: argparse.Namespace) -> None:
     model = [options.stan_model] if options.stan_model else []
     check_files(options, [*options.shards, *model, *(options.stan_data or [])], out=(".csv", ".npy"))
     result = combine(
-        options.shards,
+        [table_file(path, options) for path in options.shards],
         options.method,
+        chains=options.chains,
         columns=options.columns and [int(name) if name.isdecimal() else name for name in options.columns],
         log_density=options.log_density,
         stan_model=options.stan_model,
@@ -78,9 +83,10 @@ def run(options: argparse.Namespace) -> None:
     if options.plot:
         save_plot(result.plot(), options.plot)
     print_table(result.summary().drop(columns="r_hat").reset_index(names="column"), options)
-    if not options.json and len(options.shards) > 1:
-        worst = options.shards[result.worst_shard]
-        print(f"\n{len(result.draws)} draws from {len(options.shards)} shards.", end=" ")
+    firsts = options.shards[:: options.chains]
+    if not options.json and len(firsts) > 1:
+        worst = firsts[result.worst_shard]
+        print(f"\n{len(result.draws)} draws from {len(firsts)} shards.", end=" ")
         if result.verified:
             print("Verified by their own densities.")
         else:

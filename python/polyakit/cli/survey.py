@@ -15,6 +15,7 @@ from __future__ import annotations
 
 import argparse
 import operator
+import re
 from collections.abc import Hashable, Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -22,6 +23,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .._files import check_outputs, whole_file, write_csv
 from .._names import matches, plain_name, suggestion
+from ._input import add_table_options, table_file
 from ._known import FORMS, known_facts, read_option, read_value, split_subject
 from ._output import (
     PICTURES,
@@ -50,7 +52,12 @@ class _Request(argparse.Action):
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("table", type=Path, metavar="TABLE", help="the sample: a CSV or Parquet file")
+    parser.add_argument(
+        "table",
+        type=Path,
+        metavar="TABLE",
+        help="the sample: CSV, Excel, Parquet, Stata, SPSS or SAS; - is standard input",
+    )
     design = parser.add_argument_group("design").add_argument
     design("--weights", metavar="COLUMN", help="the design weights")
     design("--strata", metavar="COLUMN")
@@ -139,6 +146,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     estimates("--out-replicates", type=Path, metavar="FILE", help="the same, with replicate weights")
     estimates("--out-facts", type=Path, metavar="FILE", help="save a CSV of each fact as given and as used")
     estimates("--plot-balance", type=Path, metavar="FILE", help="save a picture of what raking did")
+    add_table_options(parser)
     add_common_options(parser, out="save the estimates: .csv or .json")
 
 
@@ -162,11 +170,9 @@ def run(options: argparse.Namespace) -> None:
         )
     if (options.difference or options.quotient) and not options.by:
         raise ValueError("--difference and --quotient compare two domains, so they need --by")
-    frame = read_table(options.table)
+    frame = read_table(table_file(options.table, options), _named_columns(options))
     columns: list[Hashable] = list(frame.columns)
     known = KnownFacts(*known_facts(options, columns).values())
-    if named := known.named_like_missing():
-        frame = read_table(options.table, named)
     post = posterior(
         frame,
         options.weights,
@@ -216,6 +222,16 @@ def run(options: argparse.Namespace) -> None:
         save_plot(_plot([result.estimates for result in results], options.level), options.plot)
     if rows:
         print_table(table, options)
+
+
+def _named_columns(options: argparse.Namespace) -> list[str]:
+    """The words in the options that may be headings, by which to find the header."""
+    subjects = [subject for statistic in FORMS for subject, _ in getattr(options, f"known_{statistic}")]
+    subjects += [argument for _, arguments in options.requests for argument in arguments]
+    formulas = [arguments[0] for statistic, arguments in options.requests if statistic == "regress"]
+    words = [options.weights, options.strata, options.clusters, options.population, *options.by, *subjects]
+    words += [subject.partition(":")[0] for subject in subjects] + re.findall(r"\w+", " ".join(formulas))
+    return [word for word in words if word and not re.fullmatch(r"[\d.]+", word)]
 
 
 def _population(text: str | None, columns: list[Hashable]) -> str | float | None:

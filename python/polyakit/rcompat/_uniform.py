@@ -8,7 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._arguments import Floats, Seed, finite_floats, floats, whole_number
+from .._constraints import align_sides
 from .._dirichlet import ConstrainedDirichlet
+from .._labels import Labels, aligned, as_pandas, common_labels, labels_in
 from .._polytope import InfeasibleError, Polytope
 from .._run import Run
 from ._hitrun import most_spacing
@@ -52,7 +54,7 @@ def constrppmn(
     """``reps - burnin + 1`` values of ``ysamp @ p`` for p uniform on the set, their mean and quantiles."""
     reps = whole_number(reps, "reps", least=1)
     length = reps - whole_number(burnin, "burnin", most=reps) + 1
-    values = finite_floats(ysamp, "ysamp")
+    values = finite_floats(aligned(ysamp, _labels((A1, A2, A3)), "ysamp"), "ysamp")
     before = _warm_up((A1, A2, A3), (b1, b2, b3), initsol, rng)
     if values.shape != before.posterior.alpha.shape:
         raise ValueError(f"ysamp must have shape {before.posterior.alpha.shape}, not {values.shape}")
@@ -90,7 +92,7 @@ def _warm_up(matrices: tuple[Any, ...], sides: tuple[Any, ...], initsol: ArrayLi
         error.args = (f"no probability vector satisfies the rows {', '.join(rows)}",)
         raise
     if initsol is not None:
-        point = finite_floats(initsol, "initsol")
+        point = finite_floats(aligned(initsol, _labels(matrices), "initsol"), "initsol")
         if point.shape != (n,):
             raise ValueError(f"initsol must have shape ({n},), not {point.shape}")
         if not posterior.polytope.contains(point, tol=1e-7):
@@ -98,8 +100,15 @@ def _warm_up(matrices: tuple[Any, ...], sides: tuple[Any, ...], initsol: ArrayLi
     return posterior.sample(0, chains=1, rng=rng)
 
 
+def _labels(matrices: tuple[Any, ...]) -> Labels:
+    return common_labels(labels for M in matrices for labels in labels_in(as_pandas(M)) if labels)
+
+
 def _read_set(matrices: tuple[Any, ...], sides: tuple[Any, ...]) -> tuple[int, dict[str, Any], list[str]]:
     """The number of variables, polyakit's constraints, and R's name for each row of their `A_ub`."""
+    labels = _labels(matrices)
+    sides = tuple(align_sides(matrices[i], side, f"A{i + 1}", f"b{i + 1}") for i, side in enumerate(sides))
+    matrices = tuple(aligned(M, labels, f"A{i}") for i, M in enumerate(matrices, 1))
     A = [np.atleast_2d(finite_floats(() if M is None else M, f"A{i}")) for i, M in enumerate(matrices, 1)]
     b = [floats(() if side is None else side, f"b{i}").reshape(-1) for i, side in enumerate(sides, 1)]
     n = next((matrix.shape[-1] for matrix in A if matrix.size), None)

@@ -13,7 +13,7 @@ from .._names import listing, suggestion
 from .._native import core
 from .._polytope import InfeasibleError
 from ._cells import Cells, split_span
-from ._columns import Missing, Rows, check_missing, refuse_missing
+from ._columns import Missing, Rows, check_missing, refuse_missing, report_missing
 from ._conflicts import explain
 from ._design import Design
 from ._facts import Fact, KnownFacts, by_variable, read_facts, read_range
@@ -216,11 +216,15 @@ def _equations(
 
 def _check_gaps(design: Design, facts: list[Fact], rows: Rows, missing: Missing) -> None:
     advice = "; set missing to 'drop' for its known facts to hold among the rows that have a value"
+    has_weight = np.zeros(len(design.frame), bool)
+    has_weight[rows] = True
     for variable in by_variable(facts):
         if variable.lacks_value(rows).all():
             raise ValueError(f"no row has a value for {variable.column!r}")
-        for column, gap in variable.gaps.items() if missing == "error" else ():
-            refuse_missing(design.frame.iloc[rows, :0], column, gap[rows], advice)
+        for column, gap in variable.gaps.items():
+            if missing == "error":
+                refuse_missing(design.frame, column, gap & has_weight, advice)
+            report_missing(design.frame, column, gap & has_weight, "left out of a known fact")
 
 
 def _without_empty_categories(weights: Floats, facts: list[Fact]) -> Floats:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import replace
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -11,18 +12,32 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from .._arguments import Floats
+from .._labels import as_pandas
 from .._names import listing, matches
-from .._tables import categories, find_column, name_rows, numbers, read_table
+from .._tables import (
+    Notation,
+    categories,
+    find_column,
+    label_key,
+    missing_spellings,
+    name_rows,
+    numbers,
+    read_table,
+)
+from .._warn import warn_caller
 
 Rows: TypeAlias = NDArray[np.intp]
 Mask: TypeAlias = NDArray[np.bool_]
 Missing: TypeAlias = Literal["error", "drop"]
 
 
-def as_frame(table: Any, named: Sequence[tuple[Hashable, str]]) -> pd.DataFrame:
-    """A frame of our own, which later changes to the user's do not reach. `named` is `read_table`'s."""
-    if isinstance(table, str | os.PathLike):
-        return read_table(table, named)
+def as_frame(table: Any, columns: Iterable[Any], named: Iterable[tuple[Hashable, Any]]) -> pd.DataFrame:
+    """A frame of our own, which later changes to the user's do not reach.
+
+    `columns` are those that the user named, and `named` pairs a column with a category that a fact names.
+    """
+    table = read_table(table, columns) if isinstance(table, str | os.PathLike) else as_pandas(table)
+    notation = Notation.of(table) if isinstance(table, pd.DataFrame) else Notation()
     copies_on_write = isinstance(table, pd.DataFrame) and not pd.__version__.startswith("2.")
     try:
         frame = pd.DataFrame(
@@ -32,7 +47,7 @@ def as_frame(table: Any, named: Sequence[tuple[Hashable, str]]) -> pd.DataFrame:
         raise type(error)(f"frame must be a table, or convert to a DataFrame: {error}") from None
     if frame.empty:
         raise ValueError("frame has no rows")
-    return frame
+    return replace(notation, named=tuple(named)).attach(frame)
 
 
 def refuse_rows(frame: pd.DataFrame, wrong: Mask, complaint: str, advice: str = "") -> None:
@@ -41,7 +56,17 @@ def refuse_rows(frame: pd.DataFrame, wrong: Mask, complaint: str, advice: str = 
 
 
 def refuse_missing(frame: pd.DataFrame, name: Hashable, missing: Mask, advice: str = "") -> None:
-    refuse_rows(frame, missing, f"column {name!r} is missing (empty or NA)", advice)
+    if missing.any():
+        spellings = missing_spellings(frame, find_column(frame, name), missing)
+        refuse_rows(frame, missing, f"column {name!r} is missing ({spellings})", advice)
+
+
+def report_missing(frame: pd.DataFrame, name: Hashable, missing: Mask, fate: str) -> None:
+    """In a file, a category such as NA for Namibia may have been taken for missing."""
+    if Notation.of(frame).is_file and (count := missing.sum()):
+        spellings = missing_spellings(frame, find_column(frame, name), missing)
+        rows = "1 row was" if count == 1 else f"{count} rows were"
+        warn_caller(f"{rows} {fate}, as column {name!r} is missing there ({spellings})")
 
 
 def check_missing(missing: Missing) -> None:
@@ -82,4 +107,4 @@ def _equal(first: Any, second: Any) -> bool:
     try:
         return float(first) == float(second)
     except (TypeError, ValueError):
-        return False
+        return label_key(first) == label_key(second)

@@ -6,14 +6,17 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
-from typing import Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from .._arguments import Floats, floats
 from .._names import listing
-from ._columns import Rows, complete_categories, complete_numbers, find_category, refuse_rows
+from ._columns import Rows, as_frame, complete_categories, complete_numbers, find_category, refuse_rows
+
+if TYPE_CHECKING:
+    from ._facts import KnownFacts
 
 Lonely: TypeAlias = Literal["error", "certainty", "collapse"]
 Population: TypeAlias = float | Hashable | Mapping[Any, float] | None
@@ -55,7 +58,8 @@ class Design:
 
 
 def read_design(
-    frame: pd.DataFrame,
+    table: Any,
+    known: KnownFacts,
     weights: Hashable,
     strata: Hashable,
     clusters: Hashable,
@@ -64,6 +68,7 @@ def read_design(
 ) -> Design:
     if not isinstance(lonely, str) or lonely not in ("error", "certainty", "collapse"):
         raise ValueError(f"lonely must be 'error', 'certainty' or 'collapse', not {lonely!r}")
+    frame = as_frame(table, [weights, strata, clusters, population, *known.columns()], known.categories())
     rows = len(frame)
     stratum, names = (
         (np.zeros(rows, np.intp), [None]) if strata is None else complete_categories(frame, strata)

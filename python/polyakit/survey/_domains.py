@@ -11,7 +11,7 @@ import pandas as pd
 from .._arguments import Floats
 from .._names import listing
 from .._tables import categories, find_column
-from ._columns import Mask, Missing, Rows, check_missing, refuse_missing
+from ._columns import Mask, Missing, Rows, check_missing, refuse_missing, report_missing
 from ._estimate import Estimate, Estimates
 
 Columns: TypeAlias = Hashable | list[Hashable]
@@ -50,6 +50,7 @@ class Domains:
                 refuse_missing(
                     self._frame, column, gap & usable, "; set missing to 'drop' to leave such rows out"
                 )
+            report_missing(self._frame, column, gap & usable, "dropped")
             usable &= ~gap
         if not usable.any():
             raise ValueError(f"no row has a value for {listing(gaps)}")

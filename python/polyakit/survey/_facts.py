@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from .._arguments import Floats, floats
 from .._names import listing, matches, plain_name
 from .._polytope import InfeasibleError
-from .._tables import MISSING_CELLS, categories, find_column
+from .._tables import categories, find_column
 from ._columns import Mask, Rows, find_category, measurements
 from ._design import Design
 from ._spread import exact_mean
@@ -34,8 +34,12 @@ class KnownFacts(NamedTuple):
     shares: Any
     quantiles: Any
 
-    def named_like_missing(self) -> list[tuple[Hashable, str]]:
-        """Each column with a category, such as NA for Namibia, that would be read as missing."""
+    def columns(self) -> list[Hashable]:
+        tables = [table for table in self if isinstance(table, Mapping | pd.Series)]
+        return [column for table in tables for key, _ in table.items() for column in _as_tuple(key)]
+
+    def categories(self) -> list[tuple[Hashable, Any]]:
+        """Each column with a category that a fact names. Even NA, as for Namibia, is then not missing."""
         return [
             (column, spelling)
             for tables in (self.totals, self.shares)
@@ -44,7 +48,6 @@ class KnownFacts(NamedTuple):
             if isinstance(table, Mapping | pd.Series)
             for category, _ in table.items()
             for column, spelling in zip(_as_tuple(columns), _as_tuple(category), strict=False)
-            if spelling in MISSING_CELLS
         ]
 
 

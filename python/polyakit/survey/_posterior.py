@@ -14,7 +14,7 @@ from .._dirichlet import METHODS, Method
 from .._names import listing
 from ._balance import Balance
 from ._calibration import Calibration, calibrate
-from ._columns import Missing, as_frame
+from ._columns import Missing
 from ._design import Lonely, Population, read_design
 from ._draws import Workers
 from ._facts import Known, KnownFacts
@@ -59,7 +59,7 @@ def posterior(
 
     Parameters
     ----------
-    frame : DataFrame, anything that converts to one, or the path of a CSV or Parquet file
+    frame : a table of pandas, polars or Arrow, anything that converts to one, or the path of a file
         The sample.
     weights, strata, clusters : column names, optional
         The design weights, the strata, and the first-stage units within them. Without weights, they follow
@@ -123,9 +123,7 @@ def posterior(
         Workers.read(workers, chains, progress),
         KnownFacts(known_means, known_totals, known_shares, known_quantiles),
     )
-    design = read_design(
-        as_frame(frame, known.named_like_missing()), weights, strata, clusters, population, lonely
-    )
+    design = read_design(frame, known, weights, strata, clusters, population, lonely)
     calibration = calibrate(design, known, weight_bounds, missing)
     if concentration:
         options = {"method": method, "thin": thin, "rng": rng, "workers": workers, "progress": progress}

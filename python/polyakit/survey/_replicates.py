@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._arguments import Floats, finite_floats, require_memory
+from .._labels import aligned
 from .._names import listing
 from .._tables import find_column
 from ._cells import split_span
@@ -31,12 +32,13 @@ def read_replicates(
     if isinstance(columns, str) or not isinstance(columns, Iterable):
         raise TypeError(f"replicates must be a list of columns, not {type(columns).__name__}")
     frame, weights = design.frame, design.weights
+    columns = list(columns)
     labels: list[Hashable] = [find_column(frame, column) for column in columns]
     if len(labels) < 2:
         raise ValueError(f"replicates must name at least two columns, not {len(labels)}")
     if repeated := [label for j, label in enumerate(labels) if label in labels[:j]]:
         raise ValueError(f"replicates names {listing(dict.fromkeys(repeated))} more than once")
-    scales = _read_scale(scale, len(labels))
+    scales = _read_scale(aligned(scale, columns, "replicate_scale", whose="the replicates"), len(labels))
     labels, scales = [label for label, each in zip(labels, scales, strict=True) if each], scales[scales > 0]
     require_memory((len(labels), len(frame)), "the replicate weights")
     table = np.ones((len(labels), len(frame)))

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from .._arguments import Floats, floats
 from .._names import suggestion
-from .._tables import categories, find_column, is_categorical
+from .._tables import categories, find_column, is_categorical, with_gaps
 from ._calibration import NEEDS_SCALE, Calibration
 from ._columns import Missing, find_category, measurements
 from ._domains import Columns, Domains, Key, Results, as_list, by_code, is_list, keyed
@@ -163,8 +163,9 @@ class Statistics:
             raise TypeError(f"function must be callable, not {type(function).__name__}")
         name, domains = getattr(function, "__name__", "function"), self._domains(by, missing)
         results: Results = {}
+        table = with_gaps(self._design.frame)
         for part in domains.parts(name, {}):
-            frame = self._design.frame.iloc[part.rows]
+            frame = table.iloc[part.rows]
             outputs = [function(frame, self._draws.weights[part.rows])]
             for block in self._draws.blocks(part.rows, self._draws.count):
                 outputs += [function(frame, weights) for weights in block]

@@ -13,9 +13,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._arguments import Floats, Seed, finite_floats, require_memory, seed_from, thread_count, whole_number
 from .._polytope import InfeasibleError
+from .._tables import with_gaps
 from .._urn import polya_counts
 from ._calibration import Calibration, Equations, calibrate
-from ._columns import Missing, Rows, as_frame
+from ._columns import Missing, Rows
 from ._design import Design, Lonely, Population, read_design
 from ._draws import Draws, Workers
 from ._facts import Known, KnownFacts
@@ -56,9 +57,7 @@ def synthetic_populations(
     The other arguments are those of `posterior`.
     """
     known = KnownFacts(known_means, known_totals, known_shares, known_quantiles)
-    design = read_design(
-        as_frame(frame, known.named_like_missing()), weights, strata, clusters, population, lonely
-    )
+    design = read_design(frame, known, weights, strata, clusters, population, lonely)
     calibration = calibrate(design, known, weight_bounds, missing)
     replicates, urns, rows = (
         whole_number(replicates, "replicates", least=2),
@@ -168,7 +167,7 @@ class SyntheticPopulations(Statistics):
         One that would take over a gigabyte is by default scaled to a million rows.
         `attrs["members_per_row"]` is what to multiply its totals by.
         """
-        frame = self._design.frame
+        frame = with_gaps(self._design.frame)
         counts = self.counts[
             whole_number(replicate, "replicate", most=self.counts.shape[0] - 1),
             whole_number(urn, "urn", most=self.counts.shape[1] - 1),
