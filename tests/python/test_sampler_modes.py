@@ -161,7 +161,11 @@ def test_modes_that_no_kernel_passes_between_are_refused():
         pk.ConstrainedDirichlet(np.full(6, 1e-8), A_ub=rows, b_ub=np.zeros(6)).sample(rng=1)
 
 
-@pytest.mark.parametrize("problem", [307, 755, 1596], ids=["frozen", "frozen again", "loose when on"])
+@pytest.mark.parametrize(
+    "problem",
+    [307, 755, 1596, 2248, 3249, 3397],
+    ids=["frozen", "frozen again", "loose when on", "outlier", "outlier, bounded", "off together"],
+)
 def test_problems_that_the_campaign_found_hard(problem):
     case = observed_case(problem)[1]
     for verdict in (judge(case, seed) for seed in range(problem, problem + 4)):

@@ -84,6 +84,10 @@ class JumpMoves {
     for (Index i = 0; i < table.move_chance.size(); ++i)
       if (moves_all_ || (table.move_chance[i] > 0 && uniform(rng) < table.move_chance[i])) move(i, rng);
     swap_pairs(rng);
+    constexpr Index most_cones = 8;
+    const Index cones = target_.tableau ? Index(table.cones.size()) : 0;
+    for (Index c = 0; c < std::min(cones, most_cones); ++c)
+      scale(table.cones[uniform_index(rng, cones)], rng);
     curved_moves_.sweep(target_, rng);
     work += double(size());
     for (double* part : {&followers_.work, &chord_.work, &curved_moves_.work})
@@ -152,11 +156,43 @@ class JumpMoves {
     for (Index k : {i, j}) draw_rate(k, rng);
   }
 
-  /// Proposes a place on the chord of `direction_`, and returns the log of the Metropolis ratio.
-  double propose(Engine& rng) {
+  /// Multiplies a cone's members by one factor. On the chord, the largest stands for them all.
+  void scale(const Cone& cone, Engine& rng) {
+    Vector& logs = target_.tableau->logs;
+    const Index largest = *std::max_element(cone.members.begin(), cone.members.end(),
+                                            [&](Index a, Index b) { return logs[a] < logs[b]; });
+    const double before = logs[largest];
+    direction_.setZero();
+    for (Index i : cone.members) {
+      integrate_rate_out(i, 0);
+      direction_[i] = from_log(logs[i] - before);
+    }
+    target_.power[largest] = cone.order - 1;
+    if (complete_direction() && direction_[largest] != 0) {
+      for (Index i : cone.members) direction_[i] = i == largest;
+      if (accept(rng, propose_on_chord(rng))) chord_.commit(target_);
+    }
+    const double growth = logs[largest] - before;
+    for (Index i : cone.members) {
+      if (i != largest && growth != 0) {
+        logs[i] += growth;
+        target_.x[i] = from_log(logs[i]);
+      }
+      draw_rate(i, rng);
+    }
+  }
+
+  /// Completes `direction_`, proposes a place on its chord, and returns the log of the Metropolis ratio.
+  double propose(Engine& rng) { return complete_direction() ? propose_on_chord(rng) : -infinity; }
+
+  bool complete_direction() {
     Index slack = table_->form->size();
-    if (!followers_.complete(direction_.head(slack))) return -infinity;
+    if (!followers_.complete(direction_.head(slack))) return false;
     for (const Bound& bound : table_->bounds) direction_[slack++] = -bound.sign * direction_[bound.variable];
+    return true;
+  }
+
+  double propose_on_chord(Engine& rng) {
     if (!chord_.pass_through(target_, direction_)) return -infinity;
     const ChordProposal proposal(chord_);
     const double place = proposal.draw(rng);

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <polyakit/detail/random/variates.hpp>
+#include <polyakit/detail/sample/moves/cones.hpp>
+#include <polyakit/detail/sample/moves/pivot_moves.hpp>
 #include <polyakit/detail/sample/problem/target.hpp>
 #include <polyakit/random/engine.hpp>
 
@@ -40,6 +42,7 @@ struct JumpTable {
     unit = rows.rowwise().norm().cwiseInverse();
     stiffness = 1 + centre.x.cwiseQuotient(scale).array().square();
     share_out_moves(target);
+    if (target.needs_logs && PivotMoves::can_hold(*form)) cones = find_cones(*form, poles, interrupt);
   }
 
   Index random_pole(Engine& rng) const {
@@ -59,6 +62,7 @@ struct JumpTable {
   Indices poles;  ///< The variables that can be "on" or "off". As followers, they are rescaled by their size.
   /// So are the other sparse ones, and those, such as slacks, that may be near zero in one mode only.
   Indices other_rescaled;
+  std::vector<Cone> cones;
   Vector scale;
   Matrix rows, columns;  ///< The rows, strata too, orthonormal under `scale`; and their transpose.
   Matrix steady_gram;    ///< The rows' inner products over the variables that are never rescaled.
