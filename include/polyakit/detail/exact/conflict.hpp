@@ -40,9 +40,9 @@ inline Terms smallest_conflict(Job& job, const Face& start, const std::vector<So
     for (const Term& term : y)
       if (trial.roles[term.index] != Role::absent) rest.push_back(term);
     if (judge(job, start, rest).kind != Verdict::empty) {
-      Descent descent(job, std::move(trial));
+      FacialReduction reduction = reduce_faces(job, std::move(trial));
       job.rows.resize(start.roles.size());
-      rest = descent.outcome == Descent::empty ? std::move(descent.y) : Terms{};
+      rest = reduction.outcome == FacialReduction::empty ? std::move(reduction.y) : Terms{};
     }
     if (!rest.empty()) {
       y = std::move(rest);
@@ -109,9 +109,10 @@ inline InfeasibleError explain(Job& job, Face start, const std::vector<Source>& 
   if (const Indices forced = start.live.zeros(); !forced.empty()) {
     // Blame the zeros only if the rows do not conflict without them.
     start.live.restore(forced);
-    if (Descent descent(job, restricted(start, y)); descent.outcome == Descent::empty)
-      y = std::move(descent.y);
-    const Residual z(job, start.live, y);
+    if (FacialReduction reduction = reduce_faces(job, restricted(start, y));
+        reduction.outcome == FacialReduction::empty)
+      y = std::move(reduction.y);
+    const Residual z = residual_of(job, start.live, y);
     Live blamed = start.live;
     blamed.remove(columns_above(z, start.live, z.tolerance + z.error));
     std::set_intersection(forced.begin(), forced.end(), blamed.columns.begin(), blamed.columns.end(),
@@ -132,7 +133,7 @@ inline InfeasibleError explain(Job& job, Face start, const std::vector<Source>& 
     // Under all the bounds, if any take part: the other end of the range depends on other ones.
     for (std::size_t id = 1; id < sources.size(); ++id)
       if (bounds.empty() || sources[id].kind < Source::lower) start.roles[id] = Role::absent;
-    if (const Descent rest(job, start); rest.outcome == Descent::interior)
+    if (const FacialReduction rest = reduce_faces(job, start); rest.outcome == FacialReduction::interior)
       conflict.reach = range_of(job, rest.face.live, rest.system, rest.point, row);
   }
   const std::string text = describe(conflict, wanted);

@@ -58,8 +58,10 @@ inline bool is_sound(const SparseRow& a, Index size) {
                            : std::binary_search(columns.begin(), columns.end(), column);
   };
   Index last = -1;
-  for (const auto& [column, value] : a.rationals)
-    if (std::exchange(last, column) >= column || !holds(column) || value.get_den() == 0) return false;
+  for (const auto& [column, value] : a.rationals) {
+    if (column <= last || !holds(column) || value.get_den() == 0) return false;
+    last = column;
+  }
   if (columns.empty()) return a.values.empty() || Index(a.values.size()) == size;
   return columns.size() == a.values.size() && columns.front() >= 0 && columns.back() < size &&
          std::adjacent_find(columns.begin(), columns.end(), std::greater_equal<>()) == columns.end();

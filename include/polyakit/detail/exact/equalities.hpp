@@ -20,55 +20,60 @@ inline Terms snapped(Terms y) {
 /// The row itself, unless rounding its rationals would blur the little that sets it apart from sum(p) = 1.
 inline Index without_offset(Job& job, const Live& live, Index id) {
   const Row& row = job.rows[id];
-  return !row.rationals.empty() && Extent(row, live).is_offset(row.rhs) ? derive_row(job, live, {{id, 1}})
-                                                                        : id;
+  return !row.rationals.empty() && extent_of(row, live).is_offset(row.rhs) ? derive_row(job, live, {{id, 1}})
+                                                                           : id;
 }
 
-/// Turns equalities into independent, well-conditioned ones, unless they contradict each other.
-class Basis {
- public:
-  /// `ids` starts with sum(p) = 1. Conditioning is judged with the columns scaled by `point`;
-  /// far from the set it may never improve, so at most `passes` rounds of recombining are tried.
-  Basis(Job& job, const Live& live, const Indices& ids, const Vector& point, int passes)
-      : job_(job), live_(live), point_(point), passes_(passes) {
-    // Exact rows are settled first, so that none is dropped on the strength of a float row.
-    Indices floats;
-    for (const Index id : ids) (job.rows[id].tolerance > 0 ? floats : rows).push_back(id);
-    settle();
-    if (floats.empty()) return;
-    rows.insert(rows.end(), floats.begin(), floats.end());
-    settle();
-  }
-
+/// Independent, well-conditioned equalities, or a proof that they contradict each other.
+struct Basis {
   Indices rows;
   bool is_independent = true;  ///< False if the passes ran out.
   Terms contradiction;         ///< If not empty, it proves the set empty.
+};
+
+/// The state of `find_basis`.
+class BasisSearch {
+ public:
+  BasisSearch(Job& job, const Live& live, const Vector& point, int passes)
+      : job_(job), live_(live), point_(point), passes_(passes) {}
+
+  Basis run(const Indices& ids) && {
+    // Exact rows go first, so that none is dropped on the strength of a float row.
+    Indices floats;
+    for (const Index id : ids) (is_exact(id) ? rows_ : floats).push_back(id);
+    settle();
+    if (!floats.empty()) {
+      rows_.insert(rows_.end(), floats.begin(), floats.end());
+      settle();
+    }
+    return {std::move(rows_), is_independent_, std::move(contradiction_)};
+  }
 
  private:
   static constexpr Index dropped = -1;
 
   void settle() {
-    if (rows.size() > 20) drop_repeats();
-    for (int pass = 0; pass < passes_ && rows.size() > 1 && contradiction.empty(); ++pass)
+    if (rows_.size() > 20) drop_repeats();
+    for (int pass = 0; pass < passes_ && rows_.size() > 1 && contradiction_.empty(); ++pass)
       if (!replace_suspects(pass)) return;
-    is_independent &= rows.size() == 1 || !contradiction.empty();
+    is_independent_ &= rows_.size() == 1 || !contradiction_.empty();
   }
 
-  void compact() { rows.erase(std::remove(rows.begin(), rows.end(), dropped), rows.end()); }
+  void compact() { rows_.erase(std::remove(rows_.begin(), rows_.end(), dropped), rows_.end()); }
 
   /// Whether y shows its rows to be dependent, or contradictory.
   bool decides(const Terms& multipliers) {
     const Terms y = expanded(job_, multipliers);
-    const Residual z(job_, live_, y);
-    if (z.least > z.tolerance) contradiction = y;
-    if (z.greatest < -z.tolerance) contradiction = negated(y);
-    return z.vanishes() || !contradiction.empty();
+    const Residual z = residual_of(job_, live_, y);
+    if (z.least > z.tolerance) contradiction_ = y;
+    if (z.greatest < -z.tolerance) contradiction_ = negated(y);
+    return z.vanishes() || !contradiction_.empty();
   }
 
   /// Empty and proportional rows can be so many that a solve for each would be too slow.
   void drop_repeats() {
     std::unordered_map<double, std::pair<Index, double>> seen;
-    for (Index& id : rows) {
+    for (Index& id : rows_) {
       double lead = 0, signature = 0;
       live_.for_each(job_.rows[id], [&](Index j, double value) {
         if (lead == 0) lead = value;
@@ -76,7 +81,7 @@ class Basis {
       });
       const auto [earlier, is_new] = seen.try_emplace(signature, id, lead);
       const auto [twin, twin_lead] = earlier->second;
-      if (!contradiction.empty() || (lead != 0 && is_new)) continue;
+      if (!contradiction_.empty() || (lead != 0 && is_new)) continue;
       if (decides(lead == 0 ? Terms{{id, 1}} : Terms{{id, twin_lead}, {twin, -lead}})) id = dropped;
     }
     compact();
@@ -84,14 +89,18 @@ class Basis {
 
   /// Drops or recombines every suspect, and tells whether any was recombined.
   bool replace_suspects(int pass) {
-    const Frame frame(job_, live_, {rows, {}});
+    const Frame frame(job_, live_, {rows_, {}});
     Dependence dependence(frame, point_, least_angle, job_.effort);
-    for (Indices better; !(better = better_suspects(frame, dependence)).empty();) dependence.exclude(better);
+    for (;;) {
+      const Indices better = better_suspects(frame, dependence);
+      if (better.empty()) break;
+      dependence.exclude(better);
+    }
     bool recombined = false;
     for (const Index i : dependence.suspects()) {
-      rows[i] = replacement(frame, dependence, i, pass);
-      if (!contradiction.empty()) return false;
-      recombined |= rows[i] != dropped && rows[i] != frame.ids[i];
+      rows_[i] = replacement(frame, dependence, i, pass);
+      if (!contradiction_.empty()) return false;
+      recombined |= rows_[i] != dropped && rows_[i] != frame.ids[i];
     }
     compact();
     return recombined;
@@ -106,15 +115,16 @@ class Basis {
     Vector is_free = Vector::Ones(frame.rows());
     is_free[0] = 0;
     for (const Index i : dependence.suspects()) {
-      if (dependence.is_excluded(i) || (i != 0 && (!is_exact(rows[i]) || is_exact(rows.back())))) continue;
+      if (dependence.is_excluded(i) || (i != 0 && (!is_exact(rows_[i]) || is_exact(rows_.back())))) continue;
       Vector sizes =
           dependence.complete(Vector::Unit(frame.rows(), i)).cwiseProduct(dependence.norms()).cwiseAbs();
       const double least = 1e-6 * sizes.maxCoeff();
-      sizes[0] = sizes[i] = 0;
+      sizes[0] = 0;
+      sizes[i] = 0;
       Index any = 0, inexact = 0;
       for (Index k = 1; k < frame.rows(); ++k) {
         if (sizes[k] >= sizes[any]) any = k;
-        if (sizes[k] >= sizes[inexact] && !is_exact(rows[k])) inexact = k;
+        if (sizes[k] >= sizes[inexact] && !is_exact(rows_[k])) inexact = k;
       }
       const Index choice = sizes[inexact] > least ? inexact : i == 0 && sizes[any] > 0 ? any : 0;
       if (is_free[choice] == 0) continue;
@@ -139,14 +149,23 @@ class Basis {
       const Terms alone = frame.multipliers(Vector::Unit(y.size(), i));
       if (decides(repaired(job_, live_, alone, dependence.basis_in(support)))) return dropped;
     }
-    const bool is_final = multipliers.size() == 1 && !job_.rows[rows[i]].recipe.empty();
-    return is_final ? rows[i] : derive_row(job_, live_, multipliers);
+    const bool is_final = multipliers.size() == 1 && !job_.rows[rows_[i]].recipe.empty();
+    return is_final ? rows_[i] : derive_row(job_, live_, multipliers);
   }
 
   Job& job_;
   const Live& live_;
   const Vector& point_;
   const int passes_;
+  Indices rows_;
+  bool is_independent_ = true;
+  Terms contradiction_;
 };
+
+/// `ids` starts with sum(p) = 1. Conditioning is measured with the columns scaled by `point`.
+/// Far from the set it may never improve, so at most `passes` rounds of recombining are tried.
+inline Basis find_basis(Job& job, const Live& live, const Indices& ids, const Vector& point, int passes) {
+  return BasisSearch(job, live, point, passes).run(ids);
+}
 
 }  // namespace polyakit::detail::exact

@@ -56,23 +56,23 @@ struct Extent {
   double least = infinity, greatest = -infinity;
   Index nonzeros = 0;
 
-  Extent(const Row& row, const Live& live) {
-    live.for_each(row, [&](Index, double value) {
-      include(value);
-      ++nonzeros;
-    });
-    if (nonzeros < live.count()) include(0);
-  }
-
   /// Whether the row is little more than a multiple of sum(p) = 1.
   bool is_offset(double rhs) const { return std::max(greatest - rhs, rhs - least) < 1e-4 * std::abs(rhs); }
-
- private:
-  void include(double value) {
-    least = std::min(least, value);
-    greatest = std::max(greatest, value);
-  }
 };
+
+inline Extent extent_of(const Row& row, const Live& live) {
+  Extent extent;
+  const auto include = [&](double value) {
+    extent.least = std::min(extent.least, value);
+    extent.greatest = std::max(extent.greatest, value);
+  };
+  live.for_each(row, [&](Index, double value) {
+    include(value);
+    ++extent.nonzeros;
+  });
+  if (extent.nonzeros < live.count()) include(0);
+  return extent;
+}
 
 enum class Role : char { absent, equality, inequality };
 
@@ -93,6 +93,12 @@ struct Face {
 /// inequalities.
 struct System {
   Indices equalities, inequalities;
+};
+
+/// How far inside the inequalities a point must lie to count as interior.
+enum class Margin {
+  any,               ///< Strictly inside the rows as they are stored.
+  beyond_tolerances  ///< Inside them however the float rows move within their tolerances.
 };
 
 struct Job {

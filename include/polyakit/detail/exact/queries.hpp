@@ -16,8 +16,8 @@ inline std::optional<double> lowest_in_doubles(const Frame& frame, const Vector&
   double below = -infinity, above = infinity;
   for (const bool zooms : {true, false}) {
     Barrier path(frame, {}, padded, start, 0, effort);
-    for (int iteration = 0; iteration < 150 && above - below > 1e-13 && path.gap() > 1e-15 && path.step();
-         ++iteration) {
+    for (int iteration = 0; iteration < 150 && above - below > 1e-13 && path.gap() > 1e-15; ++iteration) {
+      if (!path.step()) break;
       if (path.gap() < 1e-7) {
         // Any y bounds the cost from below; the point's own cost, allowing for its drift, from above.
         Vector y = path.y;
@@ -38,7 +38,7 @@ inline std::optional<double> lowest_in_doubles(const Frame& frame, const Vector&
 inline std::pair<double, double> range_of(Job& job, const Live& live, const System& system,
                                           const Vector& interior, const Row& c) {
   const auto unscaled = [&](const Rational& value) { return nearest(times_power_of_two(value, c.exponent)); };
-  const Extent extent(c, live);
+  const Extent extent = extent_of(c, live);
   const double middle = (extent.least + extent.greatest) / 2, radius = extent.greatest - middle;
   const std::size_t rows = system.equalities.size() + system.inequalities.size();
   if (radius > 0 && (rows > 16 || (rows > 1 && live.count() > 20'000))) {
@@ -113,7 +113,7 @@ inline std::vector<Rational> exact_interior_of(Job& job, const Live& live, const
                   [&](Index id) { return slack(id) > 0; }))
     return p;
   Simplex simplex(job, live, system);
-  simplex.deepest(false);
+  simplex.deepest(Margin::any);
   return simplex.point();
 }
 

@@ -8,7 +8,7 @@ namespace polyakit::detail::exact {
 
 /// The slack of a row at p, over the sizes of the terms that make it up.
 inline double relative_slack(const Row& row, const Live& live, const Vector& p) {
-  const double shift = Extent(row, live).is_offset(row.rhs) ? row.rhs : 0;
+  const double shift = extent_of(row, live).is_offset(row.rhs) ? row.rhs : 0;
   CompensatedSum slack(row.rhs - shift);
   double size = std::abs(row.rhs - shift);
   live.for_each(row, [&](Index j, double value) {
@@ -22,7 +22,7 @@ inline double relative_slack(const Row& row, const Live& live, const Vector& p) 
 /// the equalities out of inequalities that are little else. Returns whether that changed any row.
 inline bool recondition(Job& job, const Live& live, System& system, const Vector& point) {
   const System before = system;
-  const Basis basis(job, live, system.equalities, point, 12);
+  const Basis basis = find_basis(job, live, system.equalities, point, 12);
   if (basis.is_independent && basis.contradiction.empty() && basis.rows.size() == system.equalities.size())
     system.equalities = basis.rows;
 

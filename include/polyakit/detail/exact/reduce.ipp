@@ -27,21 +27,21 @@ POLYAKIT_INLINE Reduction::Reduction(Constraints constraints, const Interrupt& i
     start.roles.push_back(source.kind == Source::eq ? Role::equality : Role::inequality);
 
   Job job(state_->rows, interrupt);
-  Descent descent = settle(job, start);
-  if (descent.outcome == Descent::empty) throw explain(job, start, sources, std::move(descent.y));
-  polish(job, descent);
+  FacialReduction reduction = settle(job, start);
+  if (reduction.outcome == FacialReduction::empty) throw explain(job, start, sources, std::move(reduction.y));
+  polish(job, reduction);
 
-  hand_over(job, descent, sources, polytope);
-  for (const Index id : descent.face.rows_in(Role::equality))
+  hand_over(job, reduction, sources, polytope);
+  for (const Index id : reduction.face.rows_in(Role::equality))
     if (sources[id].kind == Source::ub) implied_rows.push_back(sources[id].index);
-  zero_variables = descent.face.live.zeros();
-  state_->live = std::move(descent.face.live);
-  state_->system = std::move(descent.system);
-  state_->interior = std::move(descent.point);
+  zero_variables = reduction.face.live.zeros();
+  state_->live = std::move(reduction.face.live);
+  state_->system = std::move(reduction.system);
+  state_->interior = std::move(reduction.point);
 
   // A float row that others imply holds only to the sum of their tolerances.
   const Vector p = interior_point();
-  for (const Index id : descent.face.rows_in(Role::equality))
+  for (const Index id : reduction.face.rows_in(Role::equality))
     if (Row& row = job.rows[id]; row.tolerance > 0) row.tolerance += std::abs(row.excess(p));
 }
 

@@ -18,7 +18,7 @@ inline void round_rows(Job& job, const Live& live, Indices ids, SparseRows& A, V
   int filled = 0;
   for (Index i = 0; i < b.size(); ++i) {
     const Row& row = job.rows[ids[i]];
-    const double shift = ids[i] != 0 && Extent(row, live).is_offset(row.rhs) ? row.rhs : 0;
+    const double shift = ids[i] != 0 && extent_of(row, live).is_offset(row.rhs) ? row.rhs : 0;
     const double factor = std::abs(row.exponent) <= 100 ? std::scalbln(1.0, row.exponent) : 1;
     b[i] = (row.rhs - shift) * factor;
     live.for_each(row, [&](Index j, double value) {
@@ -34,56 +34,57 @@ inline void round_rows(Job& job, const Live& live, Indices ids, SparseRows& A, V
 
 /// Replaces a point from the simplex method by a central one that floating point can vouch for, if there is
 /// one.
-inline void polish(Job& job, Descent& descent) {
-  for (int pass = 0; pass < 3 && descent.is_vertex; ++pass) {
-    const bool changed = recondition(job, descent.face.live, descent.system, descent.point);
+inline void polish(Job& job, FacialReduction& reduction) {
+  for (int pass = 0; pass < 3 && reduction.is_vertex; ++pass) {
+    const bool changed = recondition(job, reduction.face.live, reduction.system, reduction.point);
     if (pass > 0 && !changed) return;
-    if (Finding finding = changed ? Guess(job, descent.face, descent.system).run() : Finding{};
+    if (Finding finding = changed ? find_interior(job, reduction.face, reduction.system) : Finding{};
         finding.is_interior) {
-      descent.point = std::move(finding.point);
-      descent.is_vertex = false;
+      reduction.point = std::move(finding.point);
+      reduction.is_vertex = false;
       return;
     }
-    const Frame frame(job, descent.face.live, descent.system);
-    Vector x = standard_point(frame, descent.point);
+    const Frame frame(job, reduction.face.live, reduction.system);
+    Vector x = standard_point(frame, reduction.point);
     // A slack that is lost in rounding restarts from the size of that rounding.
     x.tail(frame.inequalities()) =
-        x.tail(frame.inequalities()).cwiseMax(Slacks(frame, descent.point).errors.tail(frame.inequalities()));
-    descent.point = centred(frame, x, job.effort).head(frame.cols());
+        x.tail(frame.inequalities())
+            .cwiseMax(slacks_at(frame, reduction.point).errors.tail(frame.inequalities()));
+    reduction.point = centred(frame, x, job.effort).head(frame.cols());
     AffineHull hull(frame, job.effort);
-    hull.scale_by(descent.point);
-    descent.is_vertex = !hull.proves_interior(descent.point, false);
+    hull.scale_by(reduction.point);
+    reduction.is_vertex = !hull.proves_interior(reduction.point, Margin::any);
   }
 }
 
 /// Why doubles lose the set, or nothing if they do not.
-inline std::string why_unresolved(const Job& job, const Descent& descent,
+inline std::string why_unresolved(const Job& job, const FacialReduction& reduction,
                                   const std::vector<Source>& sources) {
-  const Live& live = descent.face.live;
-  if (Index smallest = 0; descent.point.minCoeff(&smallest) < 1e-140)
+  const Live& live = reduction.face.live;
+  if (Index smallest = 0; reduction.point.minCoeff(&smallest) < 1e-140)
     return message("p[", live.columns[smallest], "] is positive, but too small for doubles to follow");
   const std::string thin = "the set is thinner than doubles resolve";
-  for (Index id : descent.system.inequalities) {
+  for (Index id : reduction.system.inequalities) {
     const Row& row = job.rows[id];
-    if (relative_slack(row, live, descent.point) > 0x1p-44) continue;
+    if (relative_slack(row, live, reduction.point) > 0x1p-44) continue;
     for (const Term& term : row.recipe)
-      if (descent.face.roles[term.index] == Role::inequality) id = term.index;
+      if (reduction.face.roles[term.index] == Role::inequality) id = term.index;
     return message(thin, " across ", sources[id].name());
   }
-  return descent.is_vertex ? thin : "";
+  return reduction.is_vertex ? thin : "";
 }
 
 /// Fills `polytope` in place, since Eigen 3.4 copies a sparse matrix that is moved.
-inline void hand_over(Job& job, const Descent& descent, const std::vector<Source>& sources,
+inline void hand_over(Job& job, const FacialReduction& reduction, const std::vector<Source>& sources,
                       Polytope& polytope) {
-  const Live& live = descent.face.live;
+  const Live& live = reduction.face.live;
 
   polytope.size = static_cast<Index>(live.place.size());
   polytope.live = live.columns;
-  round_rows(job, live, descent.system.equalities, polytope.A_eq, polytope.b_eq);
-  round_rows(job, live, descent.system.inequalities, polytope.A_ub, polytope.b_ub);
-  polytope.interior = descent.point;
-  polytope.unresolved = why_unresolved(job, descent, sources);
+  round_rows(job, live, reduction.system.equalities, polytope.A_eq, polytope.b_eq);
+  round_rows(job, live, reduction.system.inequalities, polytope.A_ub, polytope.b_ub);
+  polytope.interior = reduction.point;
+  polytope.unresolved = why_unresolved(job, reduction, sources);
 }
 
 }  // namespace polyakit::detail::exact

@@ -88,7 +88,9 @@ struct Row {
     Terms rounded;
     for (Term& term : rationals) {
       term.value = times_power_of_two(std::move(term.value), -exponent);
-      if ((entry(term.index) = nearest(term.value)) != term.value) rounded.push_back(std::move(term));
+      double& value = entry(term.index);
+      value = nearest(term.value);
+      if (value != term.value) rounded.push_back(std::move(term));
     }
     rationals = std::move(rounded);
   }

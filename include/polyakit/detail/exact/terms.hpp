@@ -101,10 +101,13 @@ inline Terms add_scaled(Terms a, const Rational& factor, const Terms& b, Effort&
   sum.reserve(a.size() + b.size());
   auto next = a.begin();
   for (const Term& term : b) {
-    while (next != a.end() && next->index < term.index) sum.push_back(std::move(*next++));
+    for (; next != a.end() && next->index < term.index; ++next) sum.push_back(std::move(*next));
     Rational value = factor * term.value;
     effort.spend_exactly(cost_of(value));
-    if (next != a.end() && next->index == term.index) value += (next++)->value;
+    if (next != a.end() && next->index == term.index) {
+      value += next->value;
+      ++next;
+    }
     if (value != 0) sum.push_back({term.index, std::move(value)});
   }
   std::move(next, a.end(), std::back_inserter(sum));

@@ -43,7 +43,8 @@ class Accumulator {
   void drain(Visit visit) {
     std::sort(rows_.begin(), rows_.end());
     for (const int row : rows_) {
-      visit(row, std::exchange(values_[row], 0));
+      visit(row, values_[row]);
+      values_[row] = 0;
       touched_[row] = false;
     }
     rows_.clear();
@@ -90,7 +91,8 @@ class Cholesky {
     Vector x(size());
     for (Index j = 0; j < size(); ++j) x[j] = rhs[order_[j]];
     for (Index j = 0; j < size(); ++j) {
-      const double value = x[j] *= inverse_pivots_[j];
+      x[j] *= inverse_pivots_[j];
+      const double value = x[j];
       if (j >= head)
         x.tail(size() - j - 1) -= value * tail_.col(j - head).tail(size() - j - 1);
       else
@@ -130,7 +132,8 @@ class Cholesky {
   double take_pivot(Index j, double pivot, const Vector& floor) {
     const bool is_in = pivot > floor[order_[j]];
     if (!is_in) skipped_.push_back(order_[j]);
-    return inverse_pivots_[j] = is_in ? 1 / std::sqrt(pivot) : 0;
+    inverse_pivots_[j] = is_in ? 1 / std::sqrt(pivot) : 0;
+    return inverse_pivots_[j];
   }
 
   /// Factors column by column while they stay sparse, and leaves the Schur complement of the rest in `tail_`.
@@ -141,7 +144,9 @@ class Cholesky {
     Indices first(size(), -1), link(sparse), cursor(sparse);
     const auto enlist = [&](Index k, Index at) {
       cursor[k] = at;
-      if (at < head_.starts[k + 1]) link[k] = std::exchange(first[head_.rows[at]], k);
+      if (at == head_.starts[k + 1]) return;
+      link[k] = first[head_.rows[at]];
+      first[head_.rows[at]] = k;
     };
     const auto gather = [&](Index j, auto add) {
       add(static_cast<int>(j), added[order_[j]]);
@@ -153,7 +158,9 @@ class Cholesky {
         const double factor = -head_.values[start];
         for (Index at = start; at < end; ++at) add(head_.rows[at], factor * head_.values[at]);
         effort.spend(4.0 * (end - start));
-        enlist(std::exchange(k, link[k]), start + 1);
+        const Index next = link[k];
+        enlist(k, start + 1);
+        k = next;
       }
     };
 

@@ -15,6 +15,10 @@ struct Finding {
   bool is_interior = false;
   Vector point;  ///< Over the live columns. If nothing was found, it is positive and shows their scales.
 
+  static Finding interior(Vector p) { return {{}, true, std::move(p)}; }
+  static Finding proof(Verdict verdict) { return {std::move(verdict), false, {}}; }
+  static Finding failure(Vector scales) { return {{}, false, std::move(scales)}; }
+
   explicit operator bool() const { return is_interior || verdict; }
 };
 
@@ -33,14 +37,16 @@ class Guess {
     hull_.scale_by(e_.head(n_));
     const Vector x = standard_point(frame_, hull_.project(e_.head(n_)));
     const double depth = x.cwiseQuotient(e_).minCoeff();
-    if (depth > 0.02 && hull_.proves_interior(x.head(n_), true)) return {{}, true, x.head(n_)};
-    if (!std::isfinite(depth)) return {{}, false, e_.head(n_)};
+    if (depth > 0.02 && hull_.proves_interior(x.head(n_), Margin::beyond_tolerances))
+      return Finding::interior(x.head(n_));
+    if (!std::isfinite(depth)) return Finding::failure(e_.head(n_));
 
     const double start = depth - std::max(1.0, std::abs(depth));
     Finding finding;
     for (const bool zooms : {false, true}) {
       Barrier path(frame_, standard_product(frame_, e_), {}, x - start * e_, start, job_.effort);
-      if ((finding = follow(path, zooms))) return finding;
+      finding = follow(path, zooms);
+      if (finding) return finding;
     }
     finding.verdict = std::move(reserve_);
     return finding;
@@ -53,7 +59,8 @@ class Guess {
     Vector scales = e_.head(n_);
     double least_gap = infinity;
     repairs_ = 0;
-    for (int iteration = 0, stalls = 0; iteration < 200 && stalls < 20 && path.step(); ++iteration) {
+    for (int iteration = 0, stalls = 0; iteration < 200 && stalls < 20; ++iteration) {
+      if (!path.step()) break;
       if (Finding finding = examine(path)) return finding;
       stalls = path.gap() < 0.99 * least_gap ? 0 : stalls + 1;
       least_gap = std::min(least_gap, path.gap());
@@ -61,25 +68,29 @@ class Guess {
       if (least_gap > 1e-9) scales = path.point().head(n_) + std::abs(path.t) * e_.head(n_);
       if (zooms) path.zoom(e_);
     }
-    return {{}, false, scales};
+    return Finding::failure(scales);
   }
 
   Finding examine(const Barrier& path) {
     const double t = path.t, gap = path.gap(), blur = path.y.cwiseAbs().dot(frame_.tolerance);
     // Near the optimum, y itself tells how much the tolerances could take from the depth.
-    if (t > 0.1 * gap && t > blur)
-      if (Finding finding = try_point(path, !(t > 10 * gap && t > 4 * blur))) return finding;
+    if (t > 0.1 * gap && t > blur) {
+      const bool is_clearly_deep = t > 10 * gap && t > 4 * blur;
+      if (Finding finding = try_point(path, is_clearly_deep ? Margin::any : Margin::beyond_tolerances))
+        return finding;
+    }
     if (t < -2 * gap)
       for (const Vector& y : {on_forced_rows(path, forced(path, 1)), path.y})
         if (Verdict verdict = judge(job_, face_, frame_.multipliers(y)); verdict.kind == Verdict::empty)
-          return {std::move(verdict), false, {}};
+          return Finding::proof(std::move(verdict));
     if (!(gap < 1e-6 && t < 10 * gap + 4 * blur + 1e-13)) return {};
 
     // A stricter bar tells entries that are merely small from those that are zero.
     Index count = 0;
     for (const double bar : {1.0, std::pow(gap, -0.4), std::pow(gap, -0.7)}) {
       const Mask mask = forced(path, bar);
-      if (std::exchange(count, mask.count()) == mask.count()) continue;
+      if (mask.count() == count) continue;
+      count = mask.count();
       Indices zeros;
       for (Index j = 0; j < n_; ++j)
         if (mask[j]) zeros.push_back(face_.live.columns[j]);
@@ -87,11 +98,11 @@ class Guess {
       positive.remove(zeros);
       if (positive.count() == 0) continue;
       if (Verdict verdict = purify(on_forced_rows(path, mask).cwiseProduct(frame_.factors), positive))
-        return {std::move(verdict), false, {}};
+        return Finding::proof(std::move(verdict));
     }
     if (!(t > 1e4 * gap)) return {};
     // At the optimum, with a depth that the tolerances could explain.
-    return reserve_ ? Finding{reserve_, false, {}} : try_point(path, false);
+    return reserve_ ? Finding::proof(reserve_) : try_point(path, Margin::any);
   }
 
   /// Near the optimum, an entry that is zero on the whole set is dwarfed by its reduced cost, and no other
@@ -106,11 +117,12 @@ class Guess {
     return y;
   }
 
-  Finding try_point(const Barrier& path, bool robustly) {
+  Finding try_point(const Barrier& path, Margin margin) {
     const Vector near = path.point().head(n_) + path.t * e_.head(n_);
     hull_.scale_by(near);
     Vector p = hull_.project(near);
-    return {{}, hull_.proves_interior(p, robustly), std::move(p)};
+    return hull_.proves_interior(p, margin) ? Finding::interior(std::move(p))
+                                            : Finding::failure(std::move(p));
   }
 
   /// Judges the multipliers near `guess` whose sum of h vanishes on the columns `positive`.
@@ -148,13 +160,16 @@ class Guess {
       if (tolerance_of(job_, multipliers) > 0)
         if (Verdict verdict = judge(job_, face_, multipliers)) {
           if (slack < 4e-15) return verdict;
-          if (slack < reserve_slack_)
-            std::tie(reserve_, reserve_slack_) = std::pair(std::move(verdict), slack);
+          if (slack < reserve_slack_) {
+            reserve_ = std::move(verdict);
+            reserve_slack_ = slack;
+          }
           return {};
         }
       // Exact arithmetic can mend what rounding explains, and no more.
       const double miss = part.W.row_sum(y).lpNorm<Eigen::Infinity>() / y.lpNorm<1>();
-      if (!(miss < 1e-12 && slack < 1e-14) || ++repairs_ > 3) return {};
+      if (!(miss < 1e-12 && slack < 1e-14) || repairs_ >= 3) return {};
+      ++repairs_;
       for (Term& term : multipliers) term.value = shortened(term.value.get_d());
       return judge(job_, face_,
                    repaired(job_, positive, multipliers, dependence.basis_in(dependence.pruned(y, 1e-11))));
@@ -173,5 +188,9 @@ class Guess {
   Verdict reserve_;
   double reserve_slack_ = infinity;
 };
+
+inline Finding find_interior(Job& job, const Face& face, const System& system) {
+  return Guess(job, face, system).run();
+}
 
 }  // namespace polyakit::detail::exact

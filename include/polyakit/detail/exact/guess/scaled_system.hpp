@@ -30,7 +30,7 @@ struct Frame {
 
     std::vector<Extent> extents;
     for (Index i = 0; i < rows(); ++i) {
-      extents.emplace_back(job.rows[ids[i]], live);
+      extents.push_back(extent_of(job.rows[ids[i]], live));
       const bool is_long = i < unfolded && MixedRows::is_long(extents[i].nonzeros, live.count());
       (is_long ? W.dense_rows : W.sparse_rows).push_back(i);
       job.effort.spend(4.0 * job.rows[ids[i]].values.size());

@@ -16,42 +16,46 @@ struct RowSum {
   Indices columns;
   std::vector<Scalar> values;
   Scalar rhs = 0;
-
-  RowSum(Job& job, const Live& live, const Terms& y) {
-    constexpr bool exactly = std::is_same_v<Scalar, Rational>;
-    Scalar product = 0;
-    for (const Term& term : y) {
-      const Row& row = job.rows[term.index];
-      const double weight = truncated(term.value);
-      const auto add = [&](Scalar& sum, Index j, double value) {
-        if constexpr (exactly) {
-          if (const Rational* rational = find_term(row.rationals, j))
-            product = *rational;
-          else
-            product = value;
-          sum += product *= term.value;
-          job.effort.spend(cost_of(sum));
-          if (limbs(sum) > 16) Effort::require_room(8 * limbs(sum) * values.size());
-        } else {
-          sum += weight * value;
-        }
-      };
-      add(rhs, Row::rhs_index, row.rhs);
-      if (row.values.size() > values.capacity()) values.reserve(row.values.size());
-      row.for_each([&](Index j, double value) {
-        if (live.place[j] < 0) return;
-        if (job.slots[j] < 0) {
-          job.slots[j] = static_cast<int>(columns.size());
-          columns.push_back(j);
-          values.emplace_back();
-        }
-        add(values[job.slots[j]], j, value);
-      });
-      job.effort.spend(4.0 * row.values.size());
-    }
-    for (const Index j : columns) job.slots[j] = -1;
-  }
 };
+
+/// Exact if the scalar is Rational.
+template <class Scalar>
+RowSum<Scalar> sum_rows(Job& job, const Live& live, const Terms& y) {
+  RowSum<Scalar> total;
+  Scalar product = 0;
+  for (const Term& term : y) {
+    const Row& row = job.rows[term.index];
+    const double weight = truncated(term.value);
+    const auto add = [&](Scalar& sum, Index j, double value) {
+      if constexpr (std::is_same_v<Scalar, Rational>) {
+        if (const Rational* rational = find_term(row.rationals, j))
+          product = *rational;
+        else
+          product = value;
+        product *= term.value;
+        sum += product;
+        job.effort.spend(cost_of(sum));
+        if (limbs(sum) > 16) Effort::require_room(8 * limbs(sum) * total.values.size());
+      } else {
+        sum += weight * value;
+      }
+    };
+    add(total.rhs, Row::rhs_index, row.rhs);
+    total.values.reserve(row.values.size());
+    row.for_each([&](Index j, double value) {
+      if (live.place[j] < 0) return;
+      if (job.slots[j] < 0) {
+        job.slots[j] = static_cast<int>(total.columns.size());
+        total.columns.push_back(j);
+        total.values.emplace_back();
+      }
+      add(total.values[job.slots[j]], j, value);
+    });
+    job.effort.spend(4.0 * row.values.size());
+  }
+  for (const Index j : total.columns) job.slots[j] = -1;
+  return total;
+}
 
 /// The same sum of h in terms of the given rows, scaled by a power of two so that doubles can follow it.
 inline Terms expanded(Job& job, const Terms& y) {
@@ -83,33 +87,41 @@ struct Residual {
   double least = 0, greatest = 0, tolerance = 0;
   double error = 0;  ///< A bound on the error in each value, or 0 if they are rounded exact ones.
 
-  Residual(Job& job, const Live& live, const Terms& y) : tolerance(tolerance_of(job, y)) {
-    double weight = 0;
-    for (const Term& term : y) weight += std::abs(term.value.get_d());
-    take(RowSum<double>(job, live, y), live, [](double value) { return value; });
-    error = 4 * (y.size() + 4) * unit_roundoff * weight;  // No entry of a row reaches 2.
-    const auto unclear = [&](double value) { return std::abs(std::abs(value) - tolerance) <= error; };
-    if (!unclear(least) && !unclear(greatest)) return;
-    take(RowSum<Rational>(job, live, y), live, truncated);
-    error = 0;
-  }
-
   bool vanishes() const { return least >= -tolerance && greatest <= tolerance; }
-
- private:
-  template <class Scalar, class Round>
-  void take(RowSum<Scalar> sum, const Live& live, Round round) {
-    columns = std::move(sum.columns);
-    values.clear();
-    for (Scalar& value : sum.values) values.push_back(round(value -= sum.rhs));
-    elsewhere = -round(sum.rhs);
-    least = greatest = static_cast<Index>(columns.size()) < live.count() ? elsewhere : values[0];
-    for (const double value : values) {
-      least = std::min(least, value);
-      greatest = std::max(greatest, value);
-    }
-  }
 };
+
+/// Takes the right-hand side from each entry of the sum, and only then rounds it.
+template <class Scalar, class Round>
+Residual rounded_residual(RowSum<Scalar> sum, const Live& live, Round round) {
+  Residual z;
+  z.columns = std::move(sum.columns);
+  for (Scalar& value : sum.values) {
+    value -= sum.rhs;
+    z.values.push_back(round(value));
+  }
+  z.elsewhere = -round(sum.rhs);
+  z.least = static_cast<Index>(z.columns.size()) < live.count() ? z.elsewhere : z.values[0];
+  z.greatest = z.least;
+  for (const double value : z.values) {
+    z.least = std::min(z.least, value);
+    z.greatest = std::max(z.greatest, value);
+  }
+  return z;
+}
+
+/// Sums in doubles, and again in rationals if the error bound leaves an extreme of z in doubt.
+inline Residual residual_of(Job& job, const Live& live, const Terms& y) {
+  double weight = 0;
+  for (const Term& term : y) weight += std::abs(term.value.get_d());
+  const double tolerance = tolerance_of(job, y);
+  Residual z = rounded_residual(sum_rows<double>(job, live, y), live, [](double value) { return value; });
+  z.error = 4 * (y.size() + 4) * unit_roundoff * weight;
+  const auto is_in_doubt = [&](double value) { return std::abs(std::abs(value) - tolerance) <= z.error; };
+  if (is_in_doubt(z.least) || is_in_doubt(z.greatest))
+    z = rounded_residual(sum_rows<Rational>(job, live, y), live, truncated);
+  z.tolerance = tolerance;
+  return z;
+}
 
 /// What some multipliers prove.
 struct Verdict {
@@ -143,7 +155,7 @@ inline Verdict judge(Job& job, const Face& face, const Terms& multipliers) {
     if (term.value < 0) return verdict;
     heaviest = std::max(heaviest, term.value.get_d());
   }
-  const Residual z(job, face.live, verdict.y);
+  const Residual z = residual_of(job, face.live, verdict.y);
   verdict.tolerant = z.tolerance > 0;
 
   if (z.least > z.tolerance) verdict.kind = Verdict::empty;
@@ -168,9 +180,9 @@ inline Terms negated(Terms y) {
 inline Index derive_row(Job& job, const Live& live, const Terms& multipliers) {
   Row row;
   row.recipe = expanded(job, multipliers);
-  RowSum<Rational> sum(job, live, row.recipe);
+  RowSum<Rational> sum = sum_rows<Rational>(job, live, row.recipe);
   for (std::size_t k = 0; k < sum.columns.size(); ++k)
-    row.rationals.push_back({sum.columns[k], std::move(sum.values[k] -= sum.rhs)});
+    row.rationals.push_back({sum.columns[k], sum.values[k] - sum.rhs});
   if (sum.rhs != 0) {
     Live untouched = live;
     untouched.remove(sum.columns);

@@ -17,7 +17,8 @@ class Echelon {
     while (!equation.empty() && equation[0].index < unknowns()) {
       Terms& pivot = pivots_[equation[0].index];
       if (pivot.empty()) {
-        Effort::require_room(bytes_ += bytes_of(equation));
+        bytes_ += bytes_of(equation);
+        Effort::require_room(bytes_);
         pivot = std::move(equation);
         ++rank_;
         return true;

@@ -8,23 +8,12 @@ namespace polyakit::detail::exact {
 /// For each row of a frame at p: its slack, a bound on the error in that, and the norm of W_i diag(p).
 struct Slacks {
   Vector values, errors, norms;
+};
 
-  Slacks(const Frame& frame, const Vector& p)
-      : values(frame.rows()), errors(frame.rows()), norms(frame.rows()) {
-    const MixedRows& W = frame.W;
-    for (Index k = 0; k < W.dense.rows(); ++k)
-      measure(frame, W.dense_rows[k], p.size(), [&](Index j) { return W.dense(k, j) * p[j]; });
-    for (Index k = 0; k < W.sparse.count(); ++k) {
-      const Index start = W.sparse.starts[k];
-      measure(frame, W.sparse_rows[k], W.sparse.starts[k + 1] - start,
-              [&](Index j) { return W.sparse.values[start + j] * p[W.sparse.rows[start + j]]; });
-    }
-  }
-
- private:
-  /// Short plain sums, joined by Kahan's compensation, so that the error does not grow with the length.
-  template <class Product>
-  void measure(const Frame& frame, Index i, Index length, Product product) {
+inline Slacks slacks_at(const Frame& frame, const Vector& p) {
+  Slacks slacks{Vector(frame.rows()), Vector(frame.rows()), Vector(frame.rows())};
+  // Short plain sums, joined by Kahan's compensation, so that the error does not grow with the length.
+  const auto measure = [&](Index i, Index length, auto product) {
     double total = 0, lost = 0, size = std::abs(frame.rhs[i]), squares = 0;
     for (Index start = 0; start < length; start += 16) {
       double part = 0;
@@ -34,15 +23,25 @@ struct Slacks {
         size += std::abs(term);
         squares += term * term;
       }
-      const double next = total + (part -= lost);
+      part -= lost;
+      const double next = total + part;
       lost = (next - total) - part;
       total = next;
     }
-    values[i] = frame.rhs[i] - total;
-    errors[i] = (std::min<Index>(length, 16) + 8) * unit_roundoff * size + 2 * frame.rounding[i];
-    norms[i] = std::sqrt(squares) + 1e-150;
+    slacks.values[i] = frame.rhs[i] - total;
+    slacks.errors[i] = (std::min<Index>(length, 16) + 8) * unit_roundoff * size + 2 * frame.rounding[i];
+    slacks.norms[i] = std::sqrt(squares) + 1e-150;
+  };
+  const MixedRows& W = frame.W;
+  for (Index k = 0; k < W.dense.rows(); ++k)
+    measure(W.dense_rows[k], p.size(), [&](Index j) { return W.dense(k, j) * p[j]; });
+  for (Index k = 0; k < W.sparse.count(); ++k) {
+    const Index start = W.sparse.starts[k];
+    measure(W.sparse_rows[k], W.sparse.starts[k + 1] - start,
+            [&](Index j) { return W.sparse.values[start + j] * p[W.sparse.rows[start + j]]; });
   }
-};
+  return slacks;
+}
 
 /// The equalities of a frame, as something to move points onto.
 class AffineHull {
@@ -68,17 +67,18 @@ class AffineHull {
   }
 
   /// Whether a point close to p satisfies the equalities exactly, with every variable and slack positive,
-  /// and the equalities are independent. If `robustly`, that holds for all rows within the float tolerances.
+  /// and the equalities are independent.
   ///
   /// Let B be the equalities times diag(scales), with rows of unit length, and r their residuals at p. Then
   /// a solution lies at p + diag(scales) d, with |d| <= |r| / sigma_min(B). We find how large |d| may be,
   /// and prove that sigma_min is large enough by factoring B B' - c I (Rump, BIT 46, 2006).
-  bool proves_interior(const Vector& p, bool robustly) const {
+  bool proves_interior(const Vector& p, Margin margin) const {
     const double least = p.cwiseQuotient(scales_).minCoeff(), length = scales_.norm();
     if (!(least > 0 && factor_->skipped().empty() && diagonal_.minCoeff() > 1e-280)) return false;
-    const Slacks slacks(frame_, p);
+    const Slacks slacks = slacks_at(frame_, p);
     effort_.spend(8 * frame_.W.entries());
-    const Vector blur = frame_.rounding + (robustly ? p.sum() : 0.0) * frame_.tolerance;
+    const Vector blur =
+        frame_.rounding + (margin == Margin::beyond_tolerances ? p.sum() : 0.0) * frame_.tolerance;
     double room = 1;
     for (Index i = count(); i < frame_.rows(); ++i)
       room = std::min(room, (slacks.values[i] - slacks.errors[i] - blur[i]) / (slacks.norms[i] + blur[i]));
@@ -130,7 +130,7 @@ inline Vector centred(const Frame& frame, Vector x, Effort& effort) {
     double step = 64;
     while (step > 1e-3 && !rises_at(step)) step /= 2;
     const Vector next = x + step * move;
-    const Slacks slacks(frame, next.head(frame.cols()));
+    const Slacks slacks = slacks_at(frame, next.head(frame.cols()));
     Vector drift = slacks.values;
     drift.tail(frame.inequalities()) -= next.tail(frame.inequalities());
     if (step <= 1e-3 || !(drift.cwiseAbs().array() <= 100 * slacks.errors.array()).all()) break;

@@ -22,18 +22,20 @@ class Simplex {
   }
 
   /// The greatest t for which some p has every entry at least t / n and every slack at least t.
-  /// If `tightened`, float inequalities lose their tolerances first.
-  Rational deepest(bool tightened) {
+  /// Beyond tolerances, each float inequality is first tightened by its own.
+  Rational deepest(Margin margin) {
+    const bool tightened = margin == Margin::beyond_tolerances;
     for (Index i = 0; i < m_; ++i) {
       Rational g = i >= equalities_ ? n_ : 0;
-      for (const Rational& value : RowSum<Rational>(job_, live_, {{ids_[i], 1}}).values) g += value;
+      for (const Rational& value : sum_rows<Rational>(job_, live_, {{ids_[i], 1}}).values) g += value;
       g /= n_;
       rhs_[i] -= g + (tightened && i >= equalities_ ? job_.rows[ids_[i]].tolerance : 0);
       if (g != 0) shortfall_column_.push_back({i, -g});
     }
     find_vertex();
     minimise([&](Index j) { return Rational(j == shortfall()); });
-    return depth_ = 1 - objective_;
+    depth_ = 1 - objective_;
+    return depth_;
   }
 
   /// The least value of `cost p`, with a cost for each live variable. The system must have a solution.
@@ -60,6 +62,8 @@ class Simplex {
 
  private:
   using Cost = std::function<Rational(Index)>;
+  /// Which variable enters: that of the least reduced cost, or the first whose reduced cost is negative.
+  enum class Rule { dantzig, bland };
 
   static Indices joined(const System& system) {
     Indices ids = system.equalities;
@@ -111,7 +115,7 @@ class Simplex {
     for (Index j = 0; j <= shortfall(); ++j) rough_cost[j] = cost(j).get_d();
     // Bland's rule, which cannot cycle, takes over while the objective stalls.
     for (int stalls = 0;;) {
-      const Index j = entering(cost, rough_cost, stalls > 50 + 20 * m_);
+      const Index j = entering(cost, rough_cost, stalls > 50 + 20 * m_ ? Rule::bland : Rule::dantzig);
       if (j < 0) return;
       const Terms entries = column(j);
       const Rational reduced_cost = cost(j) + dot(y_, entries);
@@ -123,7 +127,7 @@ class Simplex {
   }
 
   /// A variable with a negative reduced cost, or -1. Doubles rule out most of them.
-  Index entering(const Cost& cost, const Vector& rough_cost, bool first) const {
+  Index entering(const Cost& cost, const Vector& rough_cost, Rule rule) const {
     Vector prices = rough_cost, errors = rough_cost.cwiseAbs();
     for (const Term& term : y_) {
       const Row& row = job_.rows[ids_[term.index]];
@@ -139,7 +143,7 @@ class Simplex {
     job_.effort.spend_exactly(5.0 * prices.size());
     errors *= 4 * (m_ + 4) * unit_roundoff;
     const auto improves = [&](Index j) { return cost(j) + dot(y_, column(j)) < 0; };
-    if (!first) {
+    if (rule == Rule::dantzig) {
       if (improves(shortfall())) return shortfall();
       const Index best = std::min_element(prices.data(), prices.data() + shortfall()) - prices.data();
       if (prices[best] < -errors[best]) return best;
@@ -173,7 +177,8 @@ class Simplex {
         inverse_[i] = add_scaled(std::move(inverse_[i]), -rates[i], inverse_[leaving], job_.effort);
         rhs_[i] -= step * rates[i];
       }
-      Effort::require_room(bytes += bytes_of(inverse_[i]));
+      bytes += bytes_of(inverse_[i]);
+      Effort::require_room(bytes);
     }
     rhs_[leaving] = step;
     basis_[leaving] = j;
