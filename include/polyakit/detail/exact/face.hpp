@@ -1,4 +1,4 @@
-// What is known so far about the set, and what a reduction works with.
+// What is known so far about the set: which variables are zero, and which inequalities are tight.
 #pragma once
 
 #include <numeric>
@@ -99,17 +99,6 @@ struct System {
 enum class Margin {
   any,               ///< Strictly inside the rows as they are stored.
   beyond_tolerances  ///< Inside them however the float rows move within their tolerances.
-};
-
-struct Job {
-  Rows& rows;
-  Effort effort;
-  std::vector<int> slots;  ///< Scratch for sparse sums: -1 for each variable.
-
-  Job(Rows& all_rows, const Interrupt& interrupt)
-      : rows(all_rows),
-        effort(interrupt, all_rows[0].values.size() + all_rows.size()),
-        slots(all_rows[0].values.size(), -1) {}
 };
 
 }  // namespace polyakit::detail::exact

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <polyakit/detail/exact/conflict.hpp>
-#include <polyakit/detail/exact/queries.hpp>
+#include <polyakit/detail/exact/exact_point.hpp>
+#include <polyakit/detail/exact/range.hpp>
+#include <polyakit/detail/exact/recentre.hpp>
 #include <polyakit/detail/exact/rounding.hpp>
 #include <polyakit/exact/reduce.hpp>
 

@@ -5,72 +5,9 @@
 #include <cmath>
 
 #include <polyakit/detail/exact/budget.hpp>
+#include <polyakit/detail/exact/guess/symmetric.hpp>
 
 namespace polyakit::detail::exact {
-
-/// The columns of a sparse matrix, one after another.
-struct PackedColumns {
-  Indices starts{0};
-  std::vector<int> rows;
-  std::vector<double> values;
-
-  Index count() const { return static_cast<Index>(starts.size()) - 1; }
-  Index entries() const { return static_cast<Index>(rows.size()); }
-  void push(Index row, double value) {
-    rows.push_back(static_cast<int>(row));
-    values.push_back(value);
-  }
-  void end_column() {
-    starts.push_back(entries());
-    Effort::require_room(12.0 * entries());
-  }
-};
-
-/// Gathers one sparse column at a time.
-class Accumulator {
- public:
-  explicit Accumulator(Index size) : values_(size), touched_(size) {}
-
-  void add(int row, double value) {
-    if (!touched_[row]) rows_.push_back(row);
-    touched_[row] = true;
-    values_[row] += value;
-  }
-  Index count() const { return static_cast<Index>(rows_.size()); }
-
-  /// Calls `visit(row, value)` in rising order, and starts afresh.
-  template <class Visit>
-  void drain(Visit visit) {
-    std::sort(rows_.begin(), rows_.end());
-    for (const int row : rows_) {
-      visit(row, values_[row]);
-      values_[row] = 0;
-      touched_[row] = false;
-    }
-    rows_.clear();
-  }
-
- private:
-  std::vector<double> values_;
-  std::vector<int> touched_, rows_;
-};
-
-/// The lower triangle of a symmetric matrix, in pivot order: sparse columns, then a dense corner.
-struct Symmetric {
-  Indices order;         ///< The caller's index at each position.
-  PackedColumns sparse;  ///< Each starts with its diagonal entry.
-  Matrix corner;
-
-  Index size() const { return static_cast<Index>(order.size()); }
-
-  Vector diagonal() const {
-    Vector entries(size());
-    const Index head = sparse.count();
-    for (Index j = 0; j < size(); ++j)
-      entries[order[j]] = j < head ? sparse.values[sparse.starts[j]] : corner(j - head, j - head);
-    return entries;
-  }
-};
 
 class Cholesky {
  public:

@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include <polyakit/detail/exact/guess/gram.hpp>
 #include <polyakit/detail/exact/guess/scaled_system.hpp>
 
 namespace polyakit::detail::exact {

@@ -4,8 +4,8 @@
 #include <polyakit/detail/exact/guess/barrier.hpp>
 #include <polyakit/detail/exact/guess/dependence.hpp>
 #include <polyakit/detail/exact/prove/certificate.hpp>
-#include <polyakit/detail/exact/prove/elimination.hpp>
 #include <polyakit/detail/exact/prove/interior.hpp>
+#include <polyakit/detail/exact/prove/repair.hpp>
 
 namespace polyakit::detail::exact {
 

@@ -1,34 +1,12 @@
-// The rows with their slacks, M = [W, slacks], and the normal equations of Newton's method on them.
+// The linear system that each step of Newton's method solves on the standard form.
 #pragma once
 
 #include <optional>
 
-#include <polyakit/detail/exact/guess/scaled_system.hpp>
+#include <polyakit/detail/exact/guess/gram.hpp>
+#include <polyakit/detail/exact/guess/standard_form.hpp>
 
 namespace polyakit::detail::exact {
-
-/// M x, where x holds p and then one slack for each inequality.
-inline Vector standard_product(const Frame& frame, const Vector& x) {
-  Vector product = frame.W.times(x.head(frame.cols()), frame.rows());
-  product.tail(frame.inequalities()) += x.tail(frame.inequalities());
-  return product;
-}
-
-/// M' y.
-inline Vector standard_row_sum(const Frame& frame, const Vector& y) {
-  Vector sum(frame.cols() + frame.inequalities());
-  sum.head(frame.cols()).setZero();
-  frame.W.add_rows(y, sum.head(frame.cols()));
-  sum.tail(frame.inequalities()) = y.tail(frame.inequalities());
-  return sum;
-}
-
-/// p with its slacks.
-inline Vector standard_point(const Frame& frame, const Vector& p) {
-  Vector x(frame.cols() + frame.inequalities());
-  x << p, (frame.rhs - frame.W.times(p, frame.rows())).tail(frame.inequalities());
-  return x;
-}
 
 /// Solves M diag(D, S) M' y = r. The folded rows F go into H = inv(D) + F' inv(S) F, which is diagonal if
 /// they are bounds; that leaves K inv(H) K' + S for the other rows K.

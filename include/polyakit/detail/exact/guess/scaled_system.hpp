@@ -1,8 +1,8 @@
 // Rows in doubles, scaled and restricted to the live columns: what floating point makes its guesses on.
 #pragma once
 
-#include <polyakit/detail/exact/face.hpp>
-#include <polyakit/detail/exact/guess/gram.hpp>
+#include <polyakit/detail/exact/guess/mixed_rows.hpp>
+#include <polyakit/detail/exact/workspace.hpp>
 
 namespace polyakit::detail::exact {
 

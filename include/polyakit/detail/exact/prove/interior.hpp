@@ -1,47 +1,12 @@
-// Proves in floating point that an interior point lies near a given one, and moves a point to the centre.
+// Proves in floating point that an interior point lies near a given one.
 #pragma once
 
-#include <polyakit/detail/exact/guess/normal_equations.hpp>
+#include <optional>
+
+#include <polyakit/detail/exact/guess/gram.hpp>
+#include <polyakit/detail/exact/prove/slacks.hpp>
 
 namespace polyakit::detail::exact {
-
-/// For each row of a frame at p: its slack, a bound on the error in that, and the norm of W_i diag(p).
-struct Slacks {
-  Vector values, errors, norms;
-};
-
-inline Slacks slacks_at(const Frame& frame, const Vector& p) {
-  Slacks slacks{Vector(frame.rows()), Vector(frame.rows()), Vector(frame.rows())};
-  // Short plain sums, joined by Kahan's compensation, so that the error does not grow with the length.
-  const auto measure = [&](Index i, Index length, auto product) {
-    double total = 0, lost = 0, size = std::abs(frame.rhs[i]), squares = 0;
-    for (Index start = 0; start < length; start += 16) {
-      double part = 0;
-      for (Index j = start; j < std::min(length, start + 16); ++j) {
-        const double term = product(j);
-        part += term;
-        size += std::abs(term);
-        squares += term * term;
-      }
-      part -= lost;
-      const double next = total + part;
-      lost = (next - total) - part;
-      total = next;
-    }
-    slacks.values[i] = frame.rhs[i] - total;
-    slacks.errors[i] = (std::min<Index>(length, 16) + 8) * unit_roundoff * size + 2 * frame.rounding[i];
-    slacks.norms[i] = std::sqrt(squares) + 1e-150;
-  };
-  const MixedRows& W = frame.W;
-  for (Index k = 0; k < W.dense.rows(); ++k)
-    measure(W.dense_rows[k], p.size(), [&](Index j) { return W.dense(k, j) * p[j]; });
-  for (Index k = 0; k < W.sparse.count(); ++k) {
-    const Index start = W.sparse.starts[k];
-    measure(W.sparse_rows[k], W.sparse.starts[k + 1] - start,
-            [&](Index j) { return W.sparse.values[start + j] * p[W.sparse.rows[start + j]]; });
-  }
-  return slacks;
-}
 
 /// The equalities of a frame, as something to move points onto.
 class AffineHull {
@@ -112,31 +77,5 @@ class AffineHull {
   Symmetric products_;
   std::optional<Cholesky> factor_;
 };
-
-/// Moves x > 0, a point with its slacks, towards the maximum of sum(log x), as far as doubles can.
-inline Vector centred(const Frame& frame, Vector x, Effort& effort) {
-  NormalEquations normal(frame, effort);
-  for (int iteration = 0; iteration < 200; ++iteration) {
-    const Vector weights = x.cwiseAbs2();
-    normal.factor(weights);
-    Vector move = x;
-    for (int pass = 0; pass < 3; ++pass)
-      move -= weights.cwiseProduct(standard_row_sum(frame, normal.solve(standard_product(frame, move))));
-    const Eigen::ArrayXd rates = move.cwiseQuotient(x);
-    if (!(rates.abs().maxCoeff() > 0.1)) break;
-    const auto rises_at = [&](double step) {
-      return (step * rates).minCoeff() > -0.9 && (rates / (1 + step * rates)).sum() > 0;
-    };
-    double step = 64;
-    while (step > 1e-3 && !rises_at(step)) step /= 2;
-    const Vector next = x + step * move;
-    const Slacks slacks = slacks_at(frame, next.head(frame.cols()));
-    Vector drift = slacks.values;
-    drift.tail(frame.inequalities()) -= next.tail(frame.inequalities());
-    if (step <= 1e-3 || !(drift.cwiseAbs().array() <= 100 * slacks.errors.array()).all()) break;
-    x = next;
-  }
-  return x;
-}
 
 }  // namespace polyakit::detail::exact

@@ -1,8 +1,8 @@
 // The revised simplex method in exact arithmetic: slow, but never in doubt.
 #pragma once
 
-#include <polyakit/detail/exact/prove/certificate.hpp>
-#include <polyakit/detail/exact/prove/elimination.hpp>
+#include <polyakit/detail/exact/prove/exact_columns.hpp>
+#include <polyakit/detail/exact/prove/row_sum.hpp>
 
 namespace polyakit::detail::exact {
 

@@ -1,0 +1,46 @@
+// The slacks of the rows at a point, with bounds on their rounding errors.
+#pragma once
+
+#include <polyakit/detail/exact/guess/scaled_system.hpp>
+
+namespace polyakit::detail::exact {
+
+/// For each row of a frame at p: its slack, a bound on the error in that, and the norm of W_i diag(p).
+struct Slacks {
+  Vector values, errors, norms;
+};
+
+inline Slacks slacks_at(const Frame& frame, const Vector& p) {
+  Slacks slacks{Vector(frame.rows()), Vector(frame.rows()), Vector(frame.rows())};
+  // Short plain sums, joined by Kahan's compensation, so that the error does not grow with the length.
+  const auto measure = [&](Index i, Index length, auto product) {
+    double total = 0, lost = 0, size = std::abs(frame.rhs[i]), squares = 0;
+    for (Index start = 0; start < length; start += 16) {
+      double part = 0;
+      for (Index j = start; j < std::min(length, start + 16); ++j) {
+        const double term = product(j);
+        part += term;
+        size += std::abs(term);
+        squares += term * term;
+      }
+      part -= lost;
+      const double next = total + part;
+      lost = (next - total) - part;
+      total = next;
+    }
+    slacks.values[i] = frame.rhs[i] - total;
+    slacks.errors[i] = (std::min<Index>(length, 16) + 8) * unit_roundoff * size + 2 * frame.rounding[i];
+    slacks.norms[i] = std::sqrt(squares) + 1e-150;
+  };
+  const MixedRows& W = frame.W;
+  for (Index k = 0; k < W.dense.rows(); ++k)
+    measure(W.dense_rows[k], p.size(), [&](Index j) { return W.dense(k, j) * p[j]; });
+  for (Index k = 0; k < W.sparse.count(); ++k) {
+    const Index start = W.sparse.starts[k];
+    measure(W.sparse_rows[k], W.sparse.starts[k + 1] - start,
+            [&](Index j) { return W.sparse.values[start + j] * p[W.sparse.rows[start + j]]; });
+  }
+  return slacks;
+}
+
+}  // namespace polyakit::detail::exact

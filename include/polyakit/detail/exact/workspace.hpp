@@ -1,0 +1,20 @@
+// What every step of one reduction shares.
+#pragma once
+
+#include <polyakit/detail/exact/budget.hpp>
+#include <polyakit/detail/exact/face.hpp>
+
+namespace polyakit::detail::exact {
+
+struct Job {
+  Rows& rows;
+  Effort effort;
+  std::vector<int> slots;  ///< Scratch for sparse sums: -1 for each variable.
+
+  Job(Rows& all_rows, const Interrupt& interrupt)
+      : rows(all_rows),
+        effort(interrupt, all_rows[0].values.size() + all_rows.size()),
+        slots(all_rows[0].values.size(), -1) {}
+};
+
+}  // namespace polyakit::detail::exact
