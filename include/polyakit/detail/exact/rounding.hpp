@@ -11,10 +11,9 @@ inline void round_rows(Job& job, const Live& live, Indices ids, SparseRows& A, V
   std::sort(ids.begin(), ids.end());
   std::size_t entries = 0;
   for (const Index id : ids) entries += std::min(job.rows[id].values.size(), live.columns.size());
-  require(entries <= std::numeric_limits<int>::max(), "the constraints have more than 2^31 nonzero entries");
   b.resize(static_cast<Index>(ids.size()));
   A.resize(b.size(), live.count());
-  A.resizeNonZeros(static_cast<Index>(entries));
+  A.resizeNonZeros(checked_entries(entries));
   int filled = 0;
   for (Index i = 0; i < b.size(); ++i) {
     const Row& row = job.rows[ids[i]];

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include <polyakit/detail/exact/budget.hpp>
 #include <polyakit/detail/exact/guess/symmetric.hpp>
 
 namespace polyakit::detail::exact {
@@ -20,11 +19,11 @@ class Cholesky {
 
   /// The rows left out, in the order of elimination.
   const Indices& skipped() const { return skipped_; }
-  double entries() const { return head_.entries() + 0.5 * tail_.size() + size(); }
+  double entries() const { return head_.nonZeros() + 0.5 * tail_.size() + size(); }
 
   /// The solution over the rows that are in; it is zero on the others.
   Vector solve(const Vector& rhs) const {
-    const Index head = head_.count();
+    const Index head = head_size();
     Vector x(size());
     for (Index j = 0; j < size(); ++j) x[j] = rhs[order_[j]];
     for (Index j = 0; j < size(); ++j) {
@@ -33,8 +32,7 @@ class Cholesky {
       if (j >= head)
         x.tail(size() - j - 1) -= value * tail_.col(j - head).tail(size() - j - 1);
       else
-        for (Index k = head_.starts[j]; k < head_.starts[j + 1]; ++k)
-          x[head_.rows[k]] -= value * head_.values[k];
+        for (Entry entry(head_, j); entry; ++entry) x[entry.row()] -= value * entry.value();
     }
     return substitute_back(std::move(x));
   }
@@ -47,18 +45,20 @@ class Cholesky {
   }
 
  private:
+  using Entry = SparseColumns::InnerIterator;
+
   Index size() const { return inverse_pivots_.size(); }
+  Index head_size() const { return size() - tail_.cols(); }
 
   Vector substitute_back(Vector x) const {
-    const Index head = head_.count();
+    const Index head = head_size();
     Vector result(size());
     for (Index j = size() - 1; j >= 0; --j) {
       if (inverse_pivots_[j] != 0) {
         if (j >= head)
           x[j] -= tail_.col(j - head).tail(size() - j - 1).dot(x.tail(size() - j - 1));
         else
-          for (Index k = head_.starts[j]; k < head_.starts[j + 1]; ++k)
-            x[j] -= head_.values[k] * x[head_.rows[k]];
+          for (Entry entry(head_, j); entry; ++entry) x[j] -= entry.value() * x[entry.row()];
         x[j] *= inverse_pivots_[j];
       }
       result[order_[j]] = x[j];
@@ -75,25 +75,29 @@ class Cholesky {
 
   /// Factors column by column while they stay sparse, and leaves the Schur complement of the rest in `tail_`.
   void factor_head(const Symmetric& G, const Vector& added, const Vector& floor, Effort& effort) {
-    const Index sparse = G.sparse.count();
+    const Index sparse = G.sparse.cols();
+    head_.resize(size(), sparse);
+    const int* const starts = head_.outerIndexPtr();
     Accumulator column(size());
     // Each finished column waits, in a linked list, at the row of its next entry.
     Indices first(size(), -1), link(sparse), cursor(sparse);
     const auto enlist = [&](Index k, Index at) {
       cursor[k] = at;
-      if (at == head_.starts[k + 1]) return;
-      link[k] = first[head_.rows[at]];
-      first[head_.rows[at]] = k;
+      if (at == starts[k + 1]) return;
+      const int row = head_.innerIndexPtr()[at];
+      link[k] = first[row];
+      first[row] = k;
     };
     const auto gather = [&](Index j, auto add) {
       add(static_cast<int>(j), added[order_[j]]);
       if (j < sparse)
-        for (Index at = G.sparse.starts[j]; at < G.sparse.starts[j + 1]; ++at)
-          add(G.sparse.rows[at], G.sparse.values[at]);
+        for (Entry entry(G.sparse, j); entry; ++entry) add(entry.index(), entry.value());
+      const int* const rows = head_.innerIndexPtr();
+      const double* const values = head_.valuePtr();
       for (Index k = first[j]; k >= 0;) {
-        const Index start = cursor[k], end = head_.starts[k + 1];
-        const double factor = -head_.values[start];
-        for (Index at = start; at < end; ++at) add(head_.rows[at], factor * head_.values[at]);
+        const Index start = cursor[k], end = starts[k + 1];
+        const double factor = -values[start];
+        for (Index at = start; at < end; ++at) add(rows[at], factor * values[at]);
         effort.spend(4.0 * (end - start));
         const Index next = link[k];
         enlist(k, start + 1);
@@ -106,15 +110,17 @@ class Cholesky {
       gather(head, [&](int row, double value) { column.add(row, value); });
       is_sparse = 3 * (column.count() - (size() - sparse)) < sparse - head || size() - head > 5000;
       double inverse = 0;
+      head_.startVec(head);
       column.drain([&](int row, double value) {
         if (row == head)
           inverse = take_pivot(head, value, floor);
         else if (inverse != 0)
-          head_.push(row, value * inverse);
+          head_.insertBack(row, head) = value * inverse;
       });
-      head_.end_column();
-      enlist(head, head_.starts[head]);
+      require_room_for(head_);
+      enlist(head, starts[head]);
     }
+    head_.finalize();
     tail_.setZero(size() - head, size() - head);
     tail_.bottomRightCorner(G.corner.rows(), G.corner.rows()) = G.corner;
     for (Index j = head; j < size(); ++j)
@@ -131,7 +137,7 @@ class Cholesky {
       for (Index j = start; j < start + width; ++j) {
         auto column = tail_.col(j).tail(count - j);
         for (Index k = start; k < j; ++k) column -= tail_(j, k) * tail_.col(k).tail(count - j);
-        column *= take_pivot(head_.count() + j, column[0], floor);
+        column *= take_pivot(head_size() + j, column[0], floor);
       }
       effort.spend(1.0 * height * width * (start + width));
     }
@@ -139,7 +145,7 @@ class Cholesky {
 
   Indices order_, skipped_;
   Vector inverse_pivots_;
-  PackedColumns head_;  ///< Below the diagonal.
+  SparseColumns head_;  ///< Below the diagonal. The columns that `tail_` holds are empty.
   Matrix tail_;
 };
 

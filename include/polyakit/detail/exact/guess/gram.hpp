@@ -10,25 +10,6 @@
 
 namespace polyakit::detail::exact {
 
-/// The transpose of the columns `chosen`, which have `height` rows.
-inline PackedColumns transposed(const PackedColumns& matrix, const Indices& chosen, Index height) {
-  PackedColumns result;
-  result.starts.assign(height + 2, 0);
-  for (const Index j : chosen)
-    for (Index k = matrix.starts[j]; k < matrix.starts[j + 1]; ++k) ++result.starts[matrix.rows[k] + 2];
-  std::partial_sum(result.starts.begin(), result.starts.end(), result.starts.begin());
-  result.rows.resize(result.starts.back());
-  result.values.resize(result.starts.back());
-  for (std::size_t i = 0; i < chosen.size(); ++i)
-    for (Index k = matrix.starts[chosen[i]]; k < matrix.starts[chosen[i] + 1]; ++k) {
-      const Index at = result.starts[matrix.rows[k] + 1]++;
-      result.rows[at] = static_cast<int>(i);
-      result.values[at] = matrix.values[k];
-    }
-  result.starts.pop_back();
-  return result;
-}
-
 inline Indices first_indices(Index count) {
   Indices indices(count);
   std::iota(indices.begin(), indices.end(), 0);
@@ -44,9 +25,8 @@ class Gram {
         long_(MixedRows::among_first(W.dense_rows, count)),
         short_(first_indices(count - long_)) {
     if (short_.empty()) return;
-    by_column_ = transposed(W.sparse, short_, W.cols());
-    for (Index j = 0; j < W.cols(); ++j)
-      Effort::require_room(6 * std::pow(by_column_.starts[j + 1] - by_column_.starts[j], 2));
+    by_column_ = W.sparse.topRows(short_count());
+    for (Index j = 0; j < W.cols(); ++j) Effort::require_room(6 * std::pow(by_column_.col(j).nonZeros(), 2));
     if (short_.size() > 50) order_short_rows();
   }
 
@@ -63,15 +43,12 @@ class Gram {
   Index short_count() const { return static_cast<Index>(short_.size()); }
 
   void order_short_rows() {
-    const PackedColumns lower = short_products(Vector::Ones(W_.cols()), Matrix());
-    if (lower.entries() == short_count()) return;
-    const std::vector<int> starts(lower.starts.begin(), lower.starts.end());
-    const Eigen::SparseMatrix<double> pattern = Eigen::Map<const Eigen::SparseMatrix<double>>(
-        short_count(), short_count(), lower.entries(), starts.data(), lower.rows.data(), lower.values.data());
+    const SparseColumns lower = short_products(Vector::Ones(W_.cols()), Matrix());
+    if (lower.nonZeros() == short_count()) return;
     Eigen::PermutationMatrix<Eigen::Dynamic, Eigen::Dynamic, int> order;
-    Eigen::AMDOrdering<int>()(pattern.selfadjointView<Eigen::Lower>(), order);
+    Eigen::AMDOrdering<int>()(lower.selfadjointView<Eigen::Lower>(), order);
     short_.assign(order.indices().begin(), order.indices().end());
-    by_column_ = transposed(W_.sparse, short_, W_.cols());
+    by_column_ = order.transpose() * W_.sparse.topRows(short_count());
   }
 
   /// The products of the long rows with the short ones, a column for each short row.
@@ -81,29 +58,30 @@ class Gram {
     for (Index i = 0; i < long_ && !short_.empty(); ++i) {
       weighted = W_.dense.row(i).transpose().cwiseProduct(weights);
       for (Index j = 0; j < short_count(); ++j) products(i, j) = W_.sparse_dot(short_[j], weighted);
-      effort_.spend(2.0 * (W_.cols() + by_column_.entries()));
+      effort_.spend(2.0 * (W_.cols() + by_column_.nonZeros()));
     }
     return products;
   }
 
-  PackedColumns short_products(const Vector& weights, const Matrix& below) const {
-    PackedColumns products;
+  SparseColumns short_products(const Vector& weights, const Matrix& below) const {
+    SparseColumns products(short_count() + below.rows(), short_count());
+    products.reserve(short_count() + below.size());
     Accumulator column(short_count());
     for (Index j = 0; j < short_count(); ++j) {
       column.add(static_cast<int>(j), 0);
-      for (Index k = W_.sparse.starts[short_[j]]; k < W_.sparse.starts[short_[j] + 1]; ++k) {
-        const int variable = W_.sparse.rows[k];
-        const double factor = W_.sparse.values[k] * weights[variable];
-        for (Index at = by_column_.starts[variable + 1] - 1;
-             at >= by_column_.starts[variable] && by_column_.rows[at] >= j; --at)
-          column.add(by_column_.rows[at], factor * by_column_.values[at]);
+      for (SparseRows::InnerIterator entry(W_.sparse, short_[j]); entry; ++entry) {
+        const double factor = entry.value() * weights[entry.col()];
+        for (SparseColumns::ReverseInnerIterator other(by_column_, entry.col()); other && other.row() >= j;
+             --other)
+          column.add(other.index(), factor * other.value());
       }
-      effort_.spend(20.0 * column.count() *
-                    (1 + W_.sparse.starts[short_[j] + 1] - W_.sparse.starts[short_[j]]));
-      column.drain([&](int row, double value) { products.push(row, value); });
-      for (Index i = 0; i < below.rows(); ++i) products.push(short_count() + i, below(i, j));
-      products.end_column();
+      effort_.spend(20.0 * column.count() * (1 + W_.sparse.row(short_[j]).nonZeros()));
+      products.startVec(j);
+      column.drain([&](int row, double value) { products.insertBack(row, j) = value; });
+      for (Index i = 0; i < below.rows(); ++i) products.insertBack(short_count() + i, j) = below(i, j);
+      require_room_for(products);
     }
+    products.finalize();
     return products;
   }
 
@@ -133,7 +111,7 @@ class Gram {
   Effort& effort_;
   Index long_;
   Indices short_;
-  PackedColumns by_column_;  ///< The short rows, numbered by their positions in `short_`.
+  SparseColumns by_column_;  ///< The short rows, numbered by their positions in `short_`.
 };
 
 }  // namespace polyakit::detail::exact

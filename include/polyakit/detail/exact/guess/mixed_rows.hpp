@@ -1,22 +1,23 @@
 // A matrix of long and short rows.
 #pragma once
 
-#include <polyakit/detail/exact/guess/symmetric.hpp>
-#include <polyakit/polytope.hpp>
+#include <algorithm>
+
+#include <polyakit/detail/exact/sparse.hpp>
 
 namespace polyakit::detail::exact {
 
 /// Long rows are stored densely and short ones sparsely.
 struct MixedRows {
   RowMatrix dense;
-  PackedColumns sparse;             ///< The short rows, as the columns of the transpose.
+  SparseRows sparse;
   Indices dense_rows, sparse_rows;  ///< The rising numbers of the rows in each.
 
   static bool is_long(Index nonzeros, Index columns) { return nonzeros > 1 && 8 * nonzeros > columns; }
 
-  Index rows() const { return dense.rows() + sparse.count(); }
+  Index rows() const { return dense.rows() + sparse.rows(); }
   Index cols() const { return dense.cols(); }
-  double entries() const { return 1.0 * dense.size() + sparse.entries(); }
+  double entries() const { return 1.0 * dense.size() + sparse.nonZeros(); }
 
   /// How many of `numbers` are below `count`.
   static Index among_first(const Indices& numbers, Index count) {
@@ -40,8 +41,8 @@ struct MixedRows {
     sum.noalias() += dense.topRows(long_part.size()).transpose() * long_part;
     for (Index i = 0, end = among_first(sparse_rows, y.size()); i < end; ++i) {
       const double weight = y[sparse_rows[i]];
-      for (Index k = sparse.starts[i]; k < sparse.starts[i + 1]; ++k)
-        sum[sparse.rows[k]] += weight * sparse.values[k];
+      for (SparseRows::InnerIterator entry(sparse, i); entry; ++entry)
+        sum[entry.col()] += weight * entry.value();
     }
   }
 
@@ -51,12 +52,29 @@ struct MixedRows {
     return sum;
   }
 
+  /// Summed from left to right, which Eigen's `dot` does not do in every version.
   double sparse_dot(Index i, const VectorView& x) const {
     double sum = 0;
-    for (Index k = sparse.starts[i]; k < sparse.starts[i + 1]; ++k)
-      sum += sparse.values[k] * x[sparse.rows[k]];
+    for (SparseRows::InnerIterator entry(sparse, i); entry; ++entry) sum += entry.value() * x[entry.col()];
     return sum;
   }
 };
+
+inline MixedRows split_by_length(const SparseRows& A) {
+  MixedRows W;
+  for (Index i = 0; i < A.rows(); ++i)
+    (MixedRows::is_long(A.row(i).nonZeros(), A.cols()) ? W.dense_rows : W.sparse_rows).push_back(i);
+  W.dense.resize(static_cast<Index>(W.dense_rows.size()), A.cols());
+  for (Index k = 0; k < W.dense.rows(); ++k) W.dense.row(k) = A.row(W.dense_rows[k]);
+  W.sparse.resize(static_cast<Index>(W.sparse_rows.size()), A.cols());
+  for (Index k = 0; k < W.sparse.rows(); ++k) {
+    W.sparse.startVec(k);
+    for (SparseRows::InnerIterator entry(A, W.sparse_rows[k]); entry; ++entry)
+      W.sparse.insertBack(k, entry.col()) = entry.value();
+    require_room_for(W.sparse);
+  }
+  W.sparse.finalize();
+  return W;
+}
 
 }  // namespace polyakit::detail::exact

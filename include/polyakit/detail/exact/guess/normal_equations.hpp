@@ -13,14 +13,13 @@ namespace polyakit::detail::exact {
 class NormalEquations {
  public:
   NormalEquations(const Frame& frame, Effort& effort) : frame_(frame), effort_(effort) {
-    const PackedColumns& sparse = frame.W.sparse;
-    Indices folded(frame.rows() - frame.unfolded);
-    std::iota(folded.begin(), folded.end(), first_folded());
-    const auto is_bound = [&](Index i) { return sparse.starts[i + 1] - sparse.starts[i] <= 1; };
-    if (std::all_of(folded.begin(), folded.end(), is_bound)) {
+    bool are_bounds = true;
+    for (Index i = first_folded(); i < frame.W.sparse.rows(); ++i)
+      are_bounds &= frame.W.sparse.row(i).nonZeros() <= 1;
+    if (are_bounds) {
       gram_.emplace(frame.W, frame.unfolded, effort);
     } else {
-      take_columns(transposed(sparse, folded, frame.cols()));
+      columns_ = split_by_length(frame.W.sparse.bottomRows(folded_count()).transpose());
       gram_.emplace(columns_, frame.cols(), effort);
     }
   }
@@ -77,31 +76,13 @@ class NormalEquations {
   static constexpr double inflation = 1e-14;
 
   Index folded_count() const { return frame_.rows() - frame_.unfolded; }
-  Index first_folded() const { return frame_.W.sparse.count() - folded_count(); }
+  Index first_folded() const { return frame_.W.sparse.rows() - folded_count(); }
 
   template <class Visit>
   void for_each_folded(Visit visit) const {
-    const PackedColumns& sparse = frame_.W.sparse;
     for (Index i = 0, first = first_folded(), count = folded_count(); i < count; ++i)
-      for (Index k = sparse.starts[first + i]; k < sparse.starts[first + i + 1]; ++k)
-        visit(i, sparse.rows[k], sparse.values[k]);
-  }
-
-  void take_columns(const PackedColumns& columns) {
-    for (Index j = 0; j < columns.count(); ++j) {
-      const bool is_long = MixedRows::is_long(columns.starts[j + 1] - columns.starts[j], folded_count());
-      (is_long ? columns_.dense_rows : columns_.sparse_rows).push_back(j);
-    }
-    columns_.dense.setZero(static_cast<Index>(columns_.dense_rows.size()), folded_count());
-    for (Index i = 0; i < columns_.dense.rows(); ++i)
-      for (Index k = columns.starts[columns_.dense_rows[i]]; k < columns.starts[columns_.dense_rows[i] + 1];
-           ++k)
-        columns_.dense(i, columns.rows[k]) = columns.values[k];
-    for (const Index j : columns_.sparse_rows) {
-      for (Index k = columns.starts[j]; k < columns.starts[j + 1]; ++k)
-        columns_.sparse.push(columns.rows[k], columns.values[k]);
-      columns_.sparse.end_column();
-    }
+      for (SparseRows::InnerIterator entry(frame_.W.sparse, first + i); entry; ++entry)
+        visit(i, entry.col(), entry.value());
   }
 
   void factor_into(std::optional<Cholesky>& factor, const Symmetric& G, const Vector& added) {

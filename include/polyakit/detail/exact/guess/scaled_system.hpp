@@ -29,16 +29,21 @@ struct Frame {
     ids.insert(ids.end(), folded.begin(), folded.end());
 
     std::vector<Extent> extents;
+    std::size_t short_entries = 0;
     for (Index i = 0; i < rows(); ++i) {
       extents.push_back(extent_of(job.rows[ids[i]], live));
       const bool is_long = i < unfolded && MixedRows::is_long(extents[i].nonzeros, live.count());
       (is_long ? W.dense_rows : W.sparse_rows).push_back(i);
+      if (!is_long) short_entries += extents[i].nonzeros;
       job.effort.spend(4.0 * job.rows[ids[i]].values.size());
     }
     W.dense.resize(static_cast<Index>(W.dense_rows.size()), live.count());
+    W.sparse.resize(static_cast<Index>(W.sparse_rows.size()), live.count());
+    W.sparse.reserve(checked_entries(short_entries));
     for (Vector* vector : {&rhs, &factors, &norms, &largest, &tolerance, &rounding}) vector->resize(rows());
     for (Index k = 0; k < W.dense.rows(); ++k) fill_long(job, live, k, extents[W.dense_rows[k]]);
-    for (const Index i : W.sparse_rows) fill_short(job, live, i, extents[i]);
+    for (Index k = 0; k < W.sparse.rows(); ++k) fill_short(job, live, k, extents[W.sparse_rows[k]]);
+    W.sparse.finalize();
   }
 
   Index rows() const { return static_cast<Index>(ids.size()); }
@@ -96,14 +101,16 @@ struct Frame {
     norms[i] = W.dense.row(k).norm();
   }
 
-  void fill_short(Job& job, const Live& live, Index i, const Extent& extent) {
+  void fill_short(Job& job, const Live& live, Index k, const Extent& extent) {
+    const Index i = W.sparse_rows[k];
     const double factor = describe(job, i, extent, 0);
     double squares = 0;
+    W.sparse.startVec(k);
     live.for_each(job.rows[ids[i]], [&](Index j, double value) {
-      W.sparse.push(j, value * factor);
-      squares += W.sparse.values.back() * W.sparse.values.back();
+      const double entry = value * factor;
+      W.sparse.insertBack(k, j) = entry;
+      squares += entry * entry;
     });
-    W.sparse.starts.push_back(W.sparse.entries());
     norms[i] = std::sqrt(squares);
   }
 };

@@ -3,27 +3,9 @@
 
 #include <algorithm>
 
-#include <polyakit/detail/exact/budget.hpp>
+#include <polyakit/detail/exact/sparse.hpp>
 
 namespace polyakit::detail::exact {
-
-/// The columns of a sparse matrix, one after another.
-struct PackedColumns {
-  Indices starts{0};
-  std::vector<int> rows;
-  std::vector<double> values;
-
-  Index count() const { return static_cast<Index>(starts.size()) - 1; }
-  Index entries() const { return static_cast<Index>(rows.size()); }
-  void push(Index row, double value) {
-    rows.push_back(static_cast<int>(row));
-    values.push_back(value);
-  }
-  void end_column() {
-    starts.push_back(entries());
-    Effort::require_room(12.0 * entries());
-  }
-};
 
 /// Gathers one sparse column at a time.
 class Accumulator {
@@ -57,16 +39,17 @@ class Accumulator {
 /// The lower triangle of a symmetric matrix, in pivot order: sparse columns, then a dense corner.
 struct Symmetric {
   Indices order;         ///< The caller's index at each position.
-  PackedColumns sparse;  ///< Each starts with its diagonal entry.
+  SparseColumns sparse;  ///< Each starts with its diagonal entry.
   Matrix corner;
 
   Index size() const { return static_cast<Index>(order.size()); }
 
   Vector diagonal() const {
     Vector entries(size());
-    const Index head = sparse.count();
+    const Index head = sparse.cols();
     for (Index j = 0; j < size(); ++j)
-      entries[order[j]] = j < head ? sparse.values[sparse.starts[j]] : corner(j - head, j - head);
+      entries[order[j]] =
+          j < head ? SparseColumns::InnerIterator(sparse, j).value() : corner(j - head, j - head);
     return entries;
   }
 };

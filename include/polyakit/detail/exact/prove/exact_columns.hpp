@@ -2,6 +2,7 @@
 #pragma once
 
 #include <polyakit/detail/exact/prove/elimination.hpp>
+#include <polyakit/detail/exact/sparse.hpp>
 #include <polyakit/detail/exact/workspace.hpp>
 
 namespace polyakit::detail::exact {
@@ -9,27 +10,30 @@ namespace polyakit::detail::exact {
 /// Some of the job's rows, read by column.
 class ExactColumns {
  public:
-  ExactColumns(const Job& job, const Indices& ids) : starts_(job.slots.size() + 2) {
-    const auto for_each_sparse = [&](auto visit) {
-      for (std::size_t i = 0; i < ids.size(); ++i)
-        for (const int j : job.rows[ids[i]].columns) visit(static_cast<int>(i), j);
-    };
+  ExactColumns(const Job& job, const Indices& ids) {
+    std::size_t entries = 0;
     for (const Index id : ids) {
       if (job.rows[id].columns.empty()) full_.push_back(static_cast<int>(rows_.size()));
       rows_.push_back(&job.rows[id]);
+      entries += job.rows[id].columns.size();
     }
-    for_each_sparse([&](int, int j) { ++starts_[j + 2]; });
-    std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
-    sparse_.resize(starts_.back());
-    for_each_sparse([&](int i, int j) { sparse_[starts_[j + 1]++] = i; });
+    Eigen::SparseMatrix<bool, Eigen::RowMajor> by_row(rows(), static_cast<Index>(job.slots.size()));
+    by_row.reserve(checked_entries(entries));
+    for (Index i = 0; i < rows(); ++i) {
+      by_row.startVec(i);
+      for (const int j : rows_[i]->columns) by_row.insertBack(i, j) = true;
+    }
+    by_row.finalize();
+    pattern_ = by_row;
   }
 
   Index rows() const { return static_cast<Index>(rows_.size()); }
 
   /// The nonzeros of a variable's column, indexed by position in `ids`.
   Terms operator[](Index j) const {
+    const int *const sparse = pattern_.innerIndexPtr(), *const starts = pattern_.outerIndexPtr();
     std::vector<int> positions;
-    std::merge(full_.begin(), full_.end(), sparse_.begin() + starts_[j], sparse_.begin() + starts_[j + 1],
+    std::merge(full_.begin(), full_.end(), sparse + starts[j], sparse + starts[j + 1],
                std::back_inserter(positions));
     Terms column;
     column.reserve(positions.size() + 1);
@@ -40,8 +44,8 @@ class ExactColumns {
 
  private:
   std::vector<const Row*> rows_;
-  std::vector<int> full_, sparse_;
-  Indices starts_;
+  std::vector<int> full_;              ///< The rows that are stored in full.
+  Eigen::SparseMatrix<bool> pattern_;  ///< Where the others have entries.
 };
 
 /// Short rows first, since eliminating them first causes the least fill.

@@ -67,7 +67,7 @@ class AffineHull {
   double entries() const {
     const Index dense = MixedRows::among_first(frame_.W.dense_rows, count());
     return dense * (std::min<Index>(frame_.cols(), 256) + frame_.cols() / 256.0) +
-           frame_.W.sparse.starts[count() - dense];
+           frame_.W.sparse.topRows(count() - dense).nonZeros();
   }
 
   const Frame& frame_;

@@ -35,10 +35,10 @@ inline Slacks slacks_at(const Frame& frame, const Vector& p) {
   const MixedRows& W = frame.W;
   for (Index k = 0; k < W.dense.rows(); ++k)
     measure(W.dense_rows[k], p.size(), [&](Index j) { return W.dense(k, j) * p[j]; });
-  for (Index k = 0; k < W.sparse.count(); ++k) {
-    const Index start = W.sparse.starts[k];
-    measure(W.sparse_rows[k], W.sparse.starts[k + 1] - start,
-            [&](Index j) { return W.sparse.values[start + j] * p[W.sparse.rows[start + j]]; });
+  for (Index k = 0; k < W.sparse.rows(); ++k) {
+    const double* const values = W.sparse.valuePtr() + W.sparse.outerIndexPtr()[k];
+    const int* const columns = W.sparse.innerIndexPtr() + W.sparse.outerIndexPtr()[k];
+    measure(W.sparse_rows[k], W.sparse.row(k).nonZeros(), [&](Index j) { return values[j] * p[columns[j]]; });
   }
   return slacks;
 }

@@ -1,0 +1,23 @@
+// Eigen's sparse matrices, within the reduction's limits.
+#pragma once
+
+#include <polyakit/detail/exact/budget.hpp>
+#include <polyakit/polytope.hpp>
+
+namespace polyakit::detail::exact {
+
+using SparseColumns = Eigen::SparseMatrix<double>;
+
+/// Eigen counts a sparse matrix's entries in an int, and does not check for overflow.
+inline Index checked_entries(std::size_t entries) {
+  require(entries <= std::numeric_limits<int>::max(), "the constraints have more than 2^31 nonzero entries");
+  return static_cast<Index>(entries);
+}
+
+/// For a matrix that fills in. It may be unfinished.
+template <class Sparse>
+void require_room_for(const Sparse& matrix) {
+  Effort::require_room(1.0 * (sizeof(double) + sizeof(int)) * matrix.data().size());
+}
+
+}  // namespace polyakit::detail::exact
