@@ -4,6 +4,7 @@
 #include <utility>
 
 #include <polyakit/detail/check.hpp>
+#include <polyakit/detail/exact/tolerances.hpp>
 
 namespace polyakit::detail::exact {
 
@@ -11,7 +12,7 @@ class Effort {
  public:
   /// `length` is that of the longest vector of rationals that the job may make at one go.
   explicit Effort(Interrupt interrupt, std::size_t length = 0)
-      : interrupt_(std::move(interrupt)), headroom_((std::size_t{1} << 26) + 200 * length) {
+      : interrupt_(std::move(interrupt)), headroom_(base_headroom + headroom_per_rational * length) {
     require_headroom();
   }
 
@@ -19,27 +20,32 @@ class Effort {
   void spend(double operations) {
     spent_ += operations;
     if (spent_ < next_poll_) return;
-    next_poll_ = spent_ + 1e6;
+    next_poll_ = spent_ + poll_interval;
     poll(interrupt_);
-    if (spent_ > 1e6) require_headroom();
+    if (spent_ > poll_interval) require_headroom();
   }
 
   /// Counts the work of exact elimination and pivoting, which can grow without any useful bound.
   void spend_exactly(double operations) {
     spend(operations);
     exact_ += operations;
-    require(exact_ < 1e11, "these constraints are too close to degenerate for floating point, and too large ",
+    require(exact_ < most_exact_operations,
+            "these constraints are too close to degenerate for floating point, and too large ",
             "to settle in exact arithmetic; remove rows that nearly repeat or nearly contradict others");
   }
 
   /// Limits the memory of one matrix that fills in, or whose entries grow.
   static void require_room(double bytes) {
-    require(bytes < 1e9, "these constraints are too entangled: reducing them needs over 1 GB for one matrix");
+    require(bytes < most_matrix_bytes,
+            "these constraints are too entangled: reducing them needs over 1 GB for one matrix");
   }
 
   double spent() const { return spent_; }
 
  private:
+  static constexpr double poll_interval = 1e6;  ///< About a millisecond.
+  static constexpr std::size_t base_headroom = 1 << 26, headroom_per_rational = 200;  ///< In bytes.
+
   /// GMP aborts the process if an allocation fails. Asking first for more than it needs throws instead.
   void require_headroom() const {
     void* volatile untouched = ::operator new(headroom_);

@@ -18,11 +18,11 @@ inline Face restricted(const Face& face, const Terms& y) {
 /// Removes rows from a proof of emptiness while the rest stays empty, within a budget of work.
 /// Rows go before bounds, light ones first, and in large batches while that succeeds.
 inline Terms smallest_conflict(Job& job, const Face& start, const std::vector<Source>& sources, Terms y) {
-  const double budget = 2 * job.effort.spent() + 1e9;
+  const double most_spent = 2 * job.effort.spent() + conflict_operations;
   const auto is_bound = [&](Index id) { return sources[id].kind >= Source::lower; };
   std::vector<char> is_needed(start.roles.size());
   for (std::size_t batch = y.size(), failures = 0;
-       y.size() > 1 && job.effort.spent() < budget && failures < 80;) {
+       y.size() > 1 && job.effort.spent() < most_spent && failures < most_conflict_failures;) {
     std::vector<std::pair<double, Index>> candidates;
     for (const bool bounds : {false, true})
       if (candidates.empty())

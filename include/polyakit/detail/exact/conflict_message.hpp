@@ -29,26 +29,29 @@ inline std::vector<std::string> subscripts(const char* array, const Indices& ind
 inline std::string describe(const InfeasibleError::Conflict& conflict, double wanted) {
   const auto& certificate = conflict.certificate;
   if (certificate.empty()) return "every alpha is 0, so p cannot sum to 1";
+  constexpr std::size_t most_rows = 8, most_bounds = 3, most_zeros = 5;  // That are named.
   Indices by_kind[4];
   for (std::size_t k = conflict.reach ? 1 : 0; k < certificate.size(); ++k)
     by_kind[certificate[k].source.kind].push_back(certificate[k].source.index);
-  std::vector<std::string> parts = subscripts("A_ub", by_kind[Source::ub], 8);
-  for (const std::string& name : subscripts("A_eq", by_kind[Source::eq], 8)) parts.push_back(name);
+  std::vector<std::string> parts = subscripts("A_ub", by_kind[Source::ub], most_rows);
+  for (const std::string& name : subscripts("A_eq", by_kind[Source::eq], most_rows)) parts.push_back(name);
   for (const Source::Kind kind : {Source::lower, Source::upper})
     if (const Indices& variables = by_kind[kind]; !variables.empty())
       parts.push_back(message(kind == Source::lower ? "the lower bound" : "the upper bound",
                               variables.size() > 1 ? "s" : "", " of ",
-                              listed(subscripts("p", variables, 3))));
-  const std::string given = conflict.zeros.empty()
-                                ? ""
-                                : message(", given that ", listed(subscripts("alpha", conflict.zeros, 5)),
-                                          conflict.zeros.size() == 1 ? " is 0" : " are 0");
+                              listed(subscripts("p", variables, most_bounds))));
+  const std::string given =
+      conflict.zeros.empty()
+          ? ""
+          : message(", given that ", listed(subscripts("alpha", conflict.zeros, most_zeros)),
+                    conflict.zeros.size() == 1 ? " is 0" : " are 0");
 
   const char* opening = "no probability vector satisfies ";
   if (!conflict.reach)
     return message(opening, listed(parts), certificate.size() > 1 ? " together" : "", given);
+  constexpr int digits = 13;  // One more than floats are trusted to.
   const Source& source = certificate[0].source;
-  return message(std::setprecision(13), opening, source.name(), " @ p ",
+  return message(std::setprecision(digits), opening, source.name(), " @ p ",
                  source.kind == Source::ub ? "<= " : "== ", wanted, ": it can only reach from ",
                  conflict.reach->first, " to ", conflict.reach->second,
                  parts.empty() ? "" : " within the bounds", given);

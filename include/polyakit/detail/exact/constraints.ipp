@@ -8,7 +8,6 @@ namespace detail::exact {
 
 /// |value|, or 0 if it is a whole number that its type holds exactly.
 inline double inexact_size(double value, bool single) {
-  constexpr double most_whole_float = 0x1p24, most_whole_double = 0x1p53;
   const double size = std::abs(value);
   const bool is_whole = size <= (single ? most_whole_float : most_whole_double) &&
                         size == static_cast<double>(static_cast<long long>(size));

@@ -28,31 +28,36 @@ inline double truncated(const Rational& q) {
 
 /// The double nearest to q, but never zero unless q is.
 inline double nearest(const Rational& q) {
-  if (bits(q.get_num()) <= 53 && bits(q.get_den()) <= 53) return q.get_num().get_d() / q.get_den().get_d();
+  constexpr long digits = std::numeric_limits<double>::digits;
+  if (bits(q.get_num()) <= digits && bits(q.get_den()) <= digits)
+    return q.get_num().get_d() / q.get_den().get_d();
   const double inner = truncated(q), outer = std::nextafter(inner, sgn(q) * infinity);
   if (!std::isfinite(outer)) return inner;
   return 2 * abs(q) > abs(Rational(inner) + Rational(outer)) ? outer : inner;
 }
 
-/// x to 20 bits.
+/// x rounded so that exact arithmetic on it is cheap.
 inline double shortened(double x) {
+  constexpr int kept_bits = 20;
   int exponent = 0;
-  const double leading = std::round(std::frexp(x, &exponent) * 0x1p20);
-  return std::ldexp(leading, exponent - 20);
+  const double leading = std::round(std::frexp(x, &exponent) * (1 << kept_bits));
+  return std::ldexp(leading, exponent - kept_bits);
 }
 
 /// A fraction with small terms that x matches to ten digits, or else x itself.
 inline Rational snapped(double x) {
-  if (std::abs(shortened(x) - x) <= 1e-10 * std::abs(x)) return shortened(x);
+  constexpr double ten_digits = 1e-10, most_denominator = 4096;
+  if (std::abs(shortened(x) - x) <= ten_digits * std::abs(x)) return shortened(x);
   int exponent = 0;
   const double target = std::frexp(x, &exponent);
   double rest = target, top = 1, bottom = 0, last_top = 0, last_bottom = 1;
-  while (bottom < 4096) {  // The convergents of its continued fraction.
+  while (bottom < most_denominator) {  // The convergents of its continued fraction.
     const double whole = std::round(rest);
     last_top = std::exchange(top, whole * top + last_top);
     last_bottom = std::exchange(bottom, whole * bottom + last_bottom);
-    if (std::abs(bottom) >= 4096) break;
-    if (std::abs(top / bottom - target) < 1e-10) return times_power_of_two(Rational(top) / bottom, exponent);
+    if (std::abs(bottom) >= most_denominator) break;
+    if (std::abs(top / bottom - target) < ten_digits)
+      return times_power_of_two(Rational(top) / bottom, exponent);
     rest = 1 / (rest - whole);
   }
   return x;

@@ -9,9 +9,6 @@
 
 namespace polyakit::detail::exact {
 
-/// Rows closer than this angle to the span of others are recombined.
-inline constexpr double least_angle = 1e-4;
-
 inline Terms snapped(Terms y) {
   for (Term& term : y) term.value = snapped(term.value.get_d());
   return y;
@@ -53,7 +50,8 @@ class BasisSearch {
   static constexpr Index dropped = -1;
 
   void settle() {
-    if (rows_.size() > 20) drop_repeats();
+    constexpr std::size_t few_rows = 20;
+    if (rows_.size() > few_rows) drop_repeats();
     for (int pass = 0; pass < passes_ && rows_.size() > 1 && contradiction_.empty(); ++pass)
       if (!replace_suspects(pass)) return;
     is_independent_ &= rows_.size() == 1 || !contradiction_.empty();
@@ -72,12 +70,14 @@ class BasisSearch {
 
   /// Empty and proportional rows can be so many that a solve for each would be too slow.
   void drop_repeats() {
+    // Proportional rows share a signature. Any constants will do that make others unlikely to.
+    constexpr double decay = 0.999, offset = 1.618;
     std::unordered_map<double, std::pair<Index, double>> seen;
     for (Index& id : rows_) {
       double lead = 0, signature = 0;
       live_.for_each(job_.rows[id], [&](Index j, double value) {
         if (lead == 0) lead = value;
-        signature = 0.999 * signature + value / lead * (j + 1.618);
+        signature = decay * signature + value / lead * (j + offset);
       });
       const auto [earlier, is_new] = seen.try_emplace(signature, id, lead);
       const auto [twin, twin_lead] = earlier->second;
@@ -110,6 +110,7 @@ class BasisSearch {
 
   /// Rows that should be suspects in place of sum(p) = 1, and float rows in place of exact ones.
   Indices better_suspects(const Frame& frame, const Dependence& dependence) const {
+    constexpr double least_share = 1e-6;  // Of a dependence, for a row to count as part of it.
     Indices stand_ins;
     // A row may stand in only if no earlier exchange relies on it.
     Vector is_free = Vector::Ones(frame.rows());
@@ -118,7 +119,7 @@ class BasisSearch {
       if (dependence.is_excluded(i) || (i != 0 && (!is_exact(rows_[i]) || is_exact(rows_.back())))) continue;
       Vector sizes =
           dependence.complete(Vector::Unit(frame.rows(), i)).cwiseProduct(dependence.norms()).cwiseAbs();
-      const double least = 1e-6 * sizes.maxCoeff();
+      const double least = least_share * sizes.maxCoeff();
       sizes[0] = 0;
       sizes[i] = 0;
       Index any = 0, inexact = 0;
@@ -129,23 +130,28 @@ class BasisSearch {
       const Index choice = sizes[inexact] > least ? inexact : i == 0 && sizes[any] > 0 ? any : 0;
       if (is_free[choice] == 0) continue;
       stand_ins.push_back(choice);
-      is_free = (sizes.array() > 1e-6 * least).select(0, is_free);
+      is_free = (sizes.array() > least_share * least).select(0, is_free);
     }
     return stand_ins;
   }
 
   /// What takes the place of suspect i: nothing, or the part of it that lies outside the span of the basis.
   Index replacement(const Frame& frame, const Dependence& dependence, Index i, int pass) {
+    // Shares of the largest term below which a multiplier is taken for rounding, from bold to careful.
+    constexpr double rough_share = 1e-9, support_share = 1e-11, refined_share = 1e-14;
+    constexpr double relative_noise = 1e-12;
+    constexpr int pruning_passes = 3;
     if (i == 0) return 0;
     Vector y = dependence.complete(Vector::Unit(frame.rows(), i));
-    if (decides(snapped(frame.multipliers(dependence.pruned(y, 1e-9))))) return dropped;
-    y = dependence.pruned(dependence.refine(y), 1e-14);
+    if (decides(snapped(frame.multipliers(dependence.pruned(y, rough_share))))) return dropped;
+    y = dependence.pruned(dependence.refine(y), refined_share);
     const Terms multipliers = frame.multipliers(y);
     if (decides(multipliers)) return dropped;
-    const double noise = 1e-12 * y.cwiseProduct(dependence.norms()).lpNorm<1>();
+    const double noise = relative_noise * y.cwiseProduct(dependence.norms()).lpNorm<1>();
     if (dependence.length_of(frame.W.row_sum(y)) <= noise) {
       // Doubles cannot tell it from a dependent row. Pruning may have misled the first passes.
-      const Vector support = pass < 3 ? dependence.pruned(y, 1e-11) : Vector::Ones(y.size());
+      const Vector support =
+          pass < pruning_passes ? dependence.pruned(y, support_share) : Vector::Ones(y.size());
       const Terms alone = frame.multipliers(Vector::Unit(y.size(), i));
       if (decides(repaired(job_, live_, alone, dependence.basis_in(support)))) return dropped;
     }
@@ -165,6 +171,7 @@ class BasisSearch {
 /// `ids` starts with sum(p) = 1. Conditioning is measured with the columns scaled by `point`.
 /// Far from the set it may never improve, so at most `passes` rounds of recombining are tried.
 inline Basis find_basis(Job& job, const Live& live, const Indices& ids, const Vector& point, int passes) {
+  assert(!ids.empty() && ids[0] == 0 && point.size() == live.count());
   return BasisSearch(job, live, point, passes).run(ids);
 }
 

@@ -57,7 +57,9 @@ struct Extent {
   Index nonzeros = 0;
 
   /// Whether the row is little more than a multiple of sum(p) = 1.
-  bool is_offset(double rhs) const { return std::max(greatest - rhs, rhs - least) < 1e-4 * std::abs(rhs); }
+  bool is_offset(double rhs) const {
+    return std::max(greatest - rhs, rhs - least) < least_relative_spread * std::abs(rhs);
+  }
 };
 
 inline Extent extent_of(const Row& row, const Live& live) {

@@ -29,6 +29,8 @@ inline constexpr const char* too_dependent = "the equalities are too nearly depe
 inline Verdict scan_rows(Job& job, FacialReduction& reduction) {
   const Face& face = reduction.face;
   System& system = reduction.system;
+  constexpr std::size_t most_repeats =
+      4;  // Many rows may list the same zeros. The next round takes up the rest.
   Verdict all;
   system.inequalities.clear();
   for (Index id = 1; id < static_cast<Index>(face.roles.size()); ++id) {
@@ -51,7 +53,7 @@ inline Verdict scan_rows(Job& job, FacialReduction& reduction) {
       all.zeros.insert(all.zeros.end(), one.zeros.begin(), one.zeros.end());
       break;
     }
-    if (all.zeros.size() > 4 * job.slots.size()) break;
+    if (all.zeros.size() > most_repeats * job.slots.size()) break;
   }
   return all;
 }
@@ -70,7 +72,7 @@ inline Verdict guard_exact_rows(Job& job, const Face& face, Verdict verdict) {
   if (alone.outcome == FacialReduction::empty) return judge(job, face, alone.y);
   const bool is_sliver =
       alone.is_vertex ||
-      standard_point(Frame(job, face.live, alone.system), alone.point).minCoeff() < 0x1p-36;
+      standard_point(Frame(job, face.live, alone.system), alone.point).minCoeff() < sliver_width;
   return is_sliver ? Verdict{} : verdict;
 }
 
@@ -99,13 +101,15 @@ inline Finding search_face(Job& job, FacialReduction& reduction) {
   system.equalities = face.rows_in(Role::equality);
   for (Indices* ids : {&system.equalities, &system.inequalities})
     for (Index& id : *ids) id = without_offset(job, face.live, id);
-  const Basis basis = find_basis(job, face.live, system.equalities, Vector::Ones(face.live.count()), 500);
+  const Basis basis =
+      find_basis(job, face.live, system.equalities, Vector::Ones(face.live.count()), most_recombining_passes);
   require(basis.is_independent, too_dependent);
   if (!basis.contradiction.empty()) return Finding::proof(judge(job, face, basis.contradiction));
   system.equalities = basis.rows;
 
   Finding finding = find_interior(job, face, system);
-  for (int retry = 0; retry < 2 && !finding; ++retry) {
+  constexpr int most_retries = 2;
+  for (int retry = 0; retry < most_retries && !finding; ++retry) {
     if (!recondition(job, face.live, system, finding.point)) break;
     finding = find_interior(job, face, system);
   }
@@ -124,8 +128,10 @@ inline FacialReduction::Outcome lift(Job& job, FacialReduction& reduction) {
     for (const Index id : step.rows) face.roles[id] = Role::inequality;
     face.live.restore(step.zeros);
     Verdict lifted = judge(job, face, y);
-    const long most = tolerance_of(job, step.y) > 0 ? 64 : 1 << 20;
-    for (long power = -8; lifted.kind != Verdict::empty; power += power < 64 ? 1 : power) {
+    const long most = tolerance_of(job, step.y) > 0 ? most_float_lift : most_exact_lift;
+    constexpr long first_power = -8;
+    for (long power = first_power; lifted.kind != Verdict::empty;
+         power += power < most_float_lift ? 1 : power) {
       if (power > most) {
         y.insert(y.end(), step.y.begin(), step.y.end());
         return FacialReduction::undecided;
@@ -140,12 +146,14 @@ inline FacialReduction::Outcome lift(Job& job, FacialReduction& reduction) {
 /// Each round finds an interior point, proves the set empty, or proves some rows tight and some variables
 /// zero, and goes on with that smaller face.
 inline FacialReduction reduce_faces(Job& job, Face start) {
+  assert(start.live.count() > 0 && start.roles[0] == Role::equality);
+  constexpr int search_period = 8;
   FacialReduction reduction{std::move(start)};
   Face& face = reduction.face;
   for (int round = 1;; ++round) {
     Finding finding = Finding::proof(scan_rows(job, reduction));
     // Scans follow a chain of zeros one link at a time; a search takes it whole.
-    if (!finding || (round % 8 == 0 && !finding.verdict.zeros.empty()))
+    if (!finding || (round % search_period == 0 && !finding.verdict.zeros.empty()))
       if (Finding found = search_face(job, reduction); !finding || found.verdict) finding = std::move(found);
     if (finding.is_interior) {
       reduction.point = std::move(finding.point);
@@ -158,6 +166,7 @@ inline FacialReduction reduce_faces(Job& job, Face start) {
       if (verdict) reduction.outcome = lift(job, reduction);
       return reduction;
     }
+    assert(!verdict.rows.empty() || !verdict.zeros.empty());  // So the rounds end.
     for (const Index id : verdict.rows) face.roles[id] = Role::equality;
     face.live.remove(verdict.zeros);
     reduction.steps.push_back(std::move(verdict));
@@ -177,7 +186,7 @@ inline FacialReduction settle(Job& job, const Face& start) {
     const auto trust_more = [&](Index id) {
       double& tolerance = job.rows[id].tolerance;
       const bool was_float = tolerance > 0;
-      tolerance = tolerance > 0x1p-49 ? tolerance / 8 : 0;
+      tolerance = tolerance > least_tolerance ? tolerance / tolerance_shrinkage : 0;
       return was_float;
     };
     bool changed = false;

@@ -9,6 +9,8 @@ namespace polyakit::detail::exact {
 /// The least `cost p` by the barrier method, if its two bounds come to agree. No cost exceeds 1 in size.
 inline std::optional<double> lowest_in_doubles(const Frame& frame, const Vector& cost, const Vector& interior,
                                                Effort& effort) {
+  constexpr int most_iterations = 150;
+  constexpr double least_gap = 1e-15;
   const Index n = frame.cols();
   const Vector start = standard_point(frame, interior);
   if (!(start.minCoeff() > 0)) return std::nullopt;
@@ -17,9 +19,10 @@ inline std::optional<double> lowest_in_doubles(const Frame& frame, const Vector&
   double below = -infinity, above = infinity;
   for (const bool zooms : {true, false}) {
     Barrier path(frame, {}, padded, start, 0, effort);
-    for (int iteration = 0; iteration < 150 && above - below > 1e-13 && path.gap() > 1e-15; ++iteration) {
+    for (int iteration = 0;
+         iteration < most_iterations && above - below > range_target && path.gap() > least_gap; ++iteration) {
       if (!path.step()) break;
-      if (path.gap() < 1e-7) {
+      if (path.gap() < range_guarantee) {
         // Any y bounds the cost from below; the point's own cost, allowing for its drift, from above.
         Vector y = path.y;
         y.tail(frame.inequalities()) = y.tail(frame.inequalities()).cwiseMax(0);
@@ -29,9 +32,9 @@ inline std::optional<double> lowest_in_doubles(const Frame& frame, const Vector&
       }
       if (zooms) path.zoom(Vector::Ones(start.size()));
     }
-    if (above - below < 1e-10) break;
+    if (above - below < range_good_enough) break;
   }
-  return std::abs(above - below) < 1e-7 ? std::optional(below) : std::nullopt;
+  return std::abs(above - below) < range_guarantee ? std::optional(below) : std::nullopt;
 }
 
 /// The least and greatest `c p`: exact before rounding if the rows are few, and otherwise good to
@@ -41,8 +44,10 @@ inline std::pair<double, double> range_of(Job& job, const Live& live, const Syst
   const auto unscaled = [&](const Rational& value) { return nearest(times_power_of_two(value, c.exponent)); };
   const Extent extent = extent_of(c, live);
   const double middle = (extent.least + extent.greatest) / 2, radius = extent.greatest - middle;
-  const std::size_t rows = system.equalities.size() + system.inequalities.size();
-  if (radius > 0 && (rows > 16 || (rows > 1 && live.count() > 20'000))) {
+  const auto rows = static_cast<Index>(system.equalities.size() + system.inequalities.size());
+  const bool is_large =
+      rows > most_exact_range_rows || (rows > 1 && live.count() > most_exact_range_variables);
+  if (radius > 0 && is_large) {
     Vector cost = Vector::Constant(live.count(), -middle / radius);
     live.for_each(c, [&](Index j, double value) { cost[j] = (value - middle) / radius; });
     const Frame frame(job, live, system);

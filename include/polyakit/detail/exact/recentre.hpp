@@ -9,7 +9,8 @@ namespace polyakit::detail::exact {
 /// Replaces a point from the simplex method by a central one that floating point can vouch for, if there is
 /// one.
 inline void polish(Job& job, FacialReduction& reduction) {
-  for (int pass = 0; pass < 3 && reduction.is_vertex; ++pass) {
+  constexpr int most_passes = 3;
+  for (int pass = 0; pass < most_passes && reduction.is_vertex; ++pass) {
     const bool changed = recondition(job, reduction.face.live, reduction.system, reduction.point);
     if (pass > 0 && !changed) return;
     if (Finding finding = changed ? find_interior(job, reduction.face, reduction.system) : Finding{};

@@ -18,7 +18,8 @@ inline void round_rows(Job& job, const Live& live, Indices ids, SparseRows& A, V
   for (Index i = 0; i < b.size(); ++i) {
     const Row& row = job.rows[ids[i]];
     const double shift = ids[i] != 0 && extent_of(row, live).is_offset(row.rhs) ? row.rhs : 0;
-    const double factor = std::abs(row.exponent) <= 100 ? std::scalbln(1.0, row.exponent) : 1;
+    const double factor =
+        std::abs(row.exponent) <= most_restored_exponent ? std::scalbln(1.0, row.exponent) : 1;
     b[i] = (row.rhs - shift) * factor;
     live.for_each(row, [&](Index j, double value) {
       A.innerIndexPtr()[filled] = static_cast<int>(j);
@@ -35,12 +36,12 @@ inline void round_rows(Job& job, const Live& live, Indices ids, SparseRows& A, V
 inline std::string why_unresolved(const Job& job, const FacialReduction& reduction,
                                   const std::vector<Source>& sources) {
   const Live& live = reduction.face.live;
-  if (Index smallest = 0; reduction.point.minCoeff(&smallest) < 1e-140)
+  if (Index smallest = 0; reduction.point.minCoeff(&smallest) < least_resolved_entry)
     return message("p[", live.columns[smallest], "] is positive, but too small for doubles to follow");
   const std::string thin = "the set is thinner than doubles resolve";
   for (Index id : reduction.system.inequalities) {
     const Row& row = job.rows[id];
-    if (relative_slack(row, live, reduction.point) > 0x1p-44) continue;
+    if (relative_slack(row, live, reduction.point) > least_resolved_slack) continue;
     for (const Term& term : row.recipe)
       if (reduction.face.roles[term.index] == Role::inequality) id = term.index;
     return message(thin, " across ", sources[id].name());
@@ -53,6 +54,7 @@ inline void hand_over(Job& job, const FacialReduction& reduction, const std::vec
                       Polytope& polytope) {
   const Live& live = reduction.face.live;
 
+  assert(reduction.outcome == FacialReduction::interior && reduction.point.size() == live.count());
   polytope.size = static_cast<Index>(live.place.size());
   polytope.live = live.columns;
   round_rows(job, live, reduction.system.equalities, polytope.A_eq, polytope.b_eq);

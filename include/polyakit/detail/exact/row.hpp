@@ -50,6 +50,7 @@ struct Row {
   double& entry(Index column) {
     if (column == rhs_index) return rhs;
     if (columns.empty()) return values[column];
+    assert(std::binary_search(columns.begin(), columns.end(), column));
     return values[std::lower_bound(columns.begin(), columns.end(), column) - columns.begin()];
   }
 
@@ -62,6 +63,7 @@ struct Row {
   /// Scales by a power of two to bring `scale()` near 1, and rounds the rationals into their places,
   /// which must hold zeros.
   void normalise() {
+    assert(is_rising(rationals));
     constexpr long none = std::numeric_limits<long>::min();
     const double largest = scale();
     exponent = largest > 0 ? std::ilogb(largest) : none;
@@ -70,7 +72,8 @@ struct Row {
     if (exponent == none) exponent = 0;
 
     // Two factors, since one could overflow.
-    const int shift = static_cast<int>(std::clamp(-exponent, -2000L, 2000L));
+    constexpr long most_shift = 2000;
+    const int shift = static_cast<int>(std::clamp(-exponent, -most_shift, most_shift));
     const double first = std::ldexp(1.0, shift / 2), second = std::ldexp(1.0, shift - shift / 2);
     const std::size_t given = rationals.size();
     const auto rescale = [&](Index column, double& value) {
@@ -93,6 +96,7 @@ struct Row {
       if (value != term.value) rounded.push_back(std::move(term));
     }
     rationals = std::move(rounded);
+    assert(scale() <= 2);  // The error bounds rely on it.
   }
 };
 

@@ -8,6 +8,8 @@ namespace polyakit::detail::exact {
 
 using SparseColumns = Eigen::SparseMatrix<double>;
 
+inline constexpr double bytes_per_entry = sizeof(double) + sizeof(int);
+
 /// Eigen counts a sparse matrix's entries in an int, and does not check for overflow.
 inline Index checked_entries(std::size_t entries) {
   require(entries <= std::numeric_limits<int>::max(), "the constraints have more than 2^31 nonzero entries");
@@ -17,7 +19,7 @@ inline Index checked_entries(std::size_t entries) {
 /// For a matrix that fills in. It may be unfinished.
 template <class Sparse>
 void require_room_for(const Sparse& matrix) {
-  Effort::require_room(1.0 * (sizeof(double) + sizeof(int)) * matrix.data().size());
+  Effort::require_room(bytes_per_entry * matrix.data().size());
 }
 
 }  // namespace polyakit::detail::exact

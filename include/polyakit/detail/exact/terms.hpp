@@ -10,8 +10,6 @@
 
 namespace polyakit::detail::exact {
 
-inline constexpr double unit_roundoff = 0x1p-53;
-
 struct Term {
   Index index;
   Rational value;
@@ -19,6 +17,11 @@ struct Term {
 
 /// A sparse vector, in rising order of index.
 using Terms = std::vector<Term>;
+
+inline bool is_rising(const Terms& terms) {
+  const auto is_out_of_order = [](const Term& a, const Term& b) { return a.index >= b.index; };
+  return std::adjacent_find(terms.begin(), terms.end(), is_out_of_order) == terms.end();
+}
 
 inline void sort_terms(Terms& terms) {
   const auto before = [](const Term& a, const Term& b) { return a.index < b.index; };
@@ -36,11 +39,15 @@ inline double limbs(const Rational& q) {
 }
 
 /// What a multiplication and an addition that yield q cost, in floating-point operations.
-inline double cost_of(const Rational& q) { return 100 + limbs(q) * (100 + limbs(q)); }
+inline double cost_of(const Rational& q) {
+  constexpr double per_call = 100, per_limb = 100;
+  return per_call + limbs(q) * (per_limb + limbs(q));
+}
 
 inline double bytes_of(const Terms& terms) {
+  constexpr double bytes_per_term = 100;  // With its two allocations.
   double bytes = 0;
-  for (const Term& term : terms) bytes += 100 + 8 * limbs(term.value);
+  for (const Term& term : terms) bytes += bytes_per_term + sizeof(mp_limb_t) * limbs(term.value);
   return bytes;
 }
 
@@ -51,6 +58,7 @@ inline Terms negated(Terms y) {
 
 /// a + factor * b.
 inline Terms add_scaled(Terms a, const Rational& factor, const Terms& b, Effort& effort) {
+  assert(is_rising(a) && is_rising(b));
   if (factor == 0) return a;
   Terms sum;
   sum.reserve(a.size() + b.size());

@@ -19,6 +19,7 @@ class Barrier {
         cost_(std::move(cost)),
         rhs_(frame.rhs) {
     const Index n = frame.cols(), slacks = frame.inequalities();
+    assert(u.size() == n + slacks && (g_.size() == 0) != (cost_.size() == 0));
     y.setZero(frame.rows());
     y.tail(slacks) = u.head(n).mean() * u.tail(slacks).cwiseInverse();
     z = reduced_costs();
@@ -45,11 +46,11 @@ class Barrier {
   /// Moves the origin up to the large entries of u, so that none is far above the gap in units of e.
   /// That keeps the normal equations well conditioned, but confines the search to the neighbourhood.
   void zoom(const Vector& e) {
+    constexpr double far_above = 1e6, left_above = 1e4;
     const double scale = std::max(gap(), std::abs(t)), mean = gap() / u.size();
-
-    if (u.cwiseQuotient(e).maxCoeff() < 1e6 * scale) return;
+    if (u.cwiseQuotient(e).maxCoeff() < far_above * scale) return;
     const Vector whole = point();
-    u = whole.cwiseMin(1e4 * scale * e);
+    u = whole.cwiseMin(left_above * scale * e);
     origin_ = whole - u;
     z = (origin_.array() > 0).select(mean * u.cwiseInverse(), z);
     rhs_ = frame_.rhs - standard_product(frame_, origin_);
@@ -57,6 +58,8 @@ class Barrier {
 
   /// Takes a step, unless rounding has made one impossible.
   bool step() {
+    constexpr double share_to_boundary = 0.99, shortest_step = 1e-6;
+    constexpr double small_gap = 1e-3;  // Below it, rounding calls for a second correction.
     weights_ = u.cwiseQuotient(z);
     normal_.factor(weights_);
     if (g_.size()) along_g_ = normal_.solve(g_);
@@ -70,15 +73,15 @@ class Barrier {
     const double target = std::pow(predicted / now, 3) * now / u.size();
     move.u.array() += (target - move.u.array() * move.z.array()) / z.array();
     correct(move);
-    if (now < 1e-3) correct(move);
+    if (now < small_gap) correct(move);
     if (!std::isfinite(move.u.sum() + move.z.sum() + move.y.sum() + move.t)) return false;
 
-    const double primal = reach(u, move.u, 0.99), dual = reach(z, move.z, 0.99);
+    const double primal = reach(u, move.u, share_to_boundary), dual = reach(z, move.z, share_to_boundary);
     u += primal * move.u;
     t += primal * move.t;
     y += dual * move.y;
     z += dual * move.z;
-    return std::max(primal, dual) > 1e-6;
+    return std::max(primal, dual) > shortest_step;
   }
 
  private:

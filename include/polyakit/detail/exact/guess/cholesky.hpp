@@ -13,6 +13,7 @@ class Cholesky {
   /// Factors G + diag(added). A row whose pivot is not above its `floor` is left out, as if absent.
   Cholesky(const Symmetric& G, const Vector& added, const Vector& floor, Effort& effort)
       : order_(G.order), inverse_pivots_(G.size()) {
+    assert(G.sparse.cols() + G.corner.cols() == size() && added.size() == size() && floor.size() == size());
     factor_head(G, added, floor, effort);
     factor_tail(floor, effort);
   }
@@ -105,10 +106,14 @@ class Cholesky {
       }
     };
 
+    // A column is dense once it fills a third of the sparse rows left, unless too many are left to store
+    // densely.
+    constexpr Index dense_ratio = 3, most_dense_rows = 5000;
     Index head = 0;
     for (bool is_sparse = true; head < sparse && is_sparse; ++head) {
       gather(head, [&](int row, double value) { column.add(row, value); });
-      is_sparse = 3 * (column.count() - (size() - sparse)) < sparse - head || size() - head > 5000;
+      is_sparse = dense_ratio * (column.count() - (size() - sparse)) < sparse - head ||
+                  size() - head > most_dense_rows;
       double inverse = 0;
       head_.startVec(head);
       column.drain([&](int row, double value) {
@@ -128,9 +133,10 @@ class Cholesky {
   }
 
   void factor_tail(const Vector& floor, Effort& effort) {
+    constexpr Index panel_width = 48;
     const Index count = tail_.rows();
-    for (Index start = 0; start < count; start += 48) {
-      const Index width = std::min<Index>(48, count - start), height = count - start;
+    for (Index start = 0; start < count; start += panel_width) {
+      const Index width = std::min(panel_width, count - start), height = count - start;
       if (start > 0)
         tail_.block(start, start, height, width).noalias() -=
             tail_.block(start, 0, height, start) * tail_.block(start, 0, width, start).transpose();

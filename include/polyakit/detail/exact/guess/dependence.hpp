@@ -25,7 +25,9 @@ class Dependence {
       if (norms_[i] <= frame.rounding[i] * length || frame.largest[i] <= frame.tolerance[i])
         floor_[i] = infinity;
     factor();
-    const double least = angle * angle * (1e-3 + 1e-6 * count());
+    // The least eigenvalue to accept, as a share of the least pivot. Rounding grows with the rows.
+    constexpr double base_share = 1e-3, share_per_row = 1e-6;
+    const double least = angle * angle * (base_share + share_per_row * count());
     while (const auto hidden = hidden_suspect(least)) exclude({*hidden});
   }
 
@@ -78,7 +80,8 @@ class Dependence {
 
   /// Adjusts y on the basis until its sum of rows is nearest to `target`.
   Vector fit(const Vector& target, Vector y) const {
-    for (int pass = 0; pass < 3; ++pass) {
+    constexpr int refinements = 3;
+    for (int pass = 0; pass < refinements; ++pass) {
       y += factor_->solve(frame_.W.times((target - frame_.W.row_sum(y)).cwiseProduct(weights_), count()));
       effort_.spend(4 * (frame_.W.entries() + factor_->entries()));
     }
@@ -88,16 +91,18 @@ class Dependence {
   /// Several fair pivots can hide an eigenvalue below `least`. Inverse iteration finds it, and a row to
   /// blame: a float one if possible, and never the first.
   std::optional<Index> hidden_suspect(double least) const {
+    constexpr int iterations = 3;
+    constexpr double float_preference = 100;
     Vector direction(count());
     for (Index i = 0; i < count(); ++i) direction[i] = 1 + std::sin(1.0 * i * i);
-    for (int pass = 0; pass < 3; ++pass)
+    for (int pass = 0; pass < iterations; ++pass)
       direction = factor_->solve(direction.normalized().cwiseProduct(norms_)).cwiseProduct(norms_);
     effort_.spend(12 * factor_->entries());
     if (!(direction.norm() * least > 1)) return std::nullopt;
     Index blamed = 0;
     direction[0] = 0;
     for (Index i = 1; i < count(); ++i) {
-      direction[i] = std::abs(direction[i]) * (frame_.tolerance[i] > 0 ? 100 : 1);
+      direction[i] = std::abs(direction[i]) * (frame_.tolerance[i] > 0 ? float_preference : 1);
       if (direction[i] > direction[blamed]) blamed = i;
     }
     return blamed > 0 ? std::optional(blamed) : std::nullopt;

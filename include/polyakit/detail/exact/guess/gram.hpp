@@ -19,6 +19,9 @@ inline Indices first_indices(Index count) {
 /// Forms W diag(weights) W' for the first rows of W: the short ones, ordered to limit fill, come first.
 class Gram {
  public:
+  /// Long rows are multiplied this many columns at a time, which also limits their rounding error.
+  static constexpr Index block_width = 256;
+
   Gram(const MixedRows& W, Index count, Effort& effort)
       : W_(W),
         effort_(effort),
@@ -26,11 +29,15 @@ class Gram {
         short_(first_indices(count - long_)) {
     if (short_.empty()) return;
     by_column_ = W.sparse.topRows(short_count());
-    for (Index j = 0; j < W.cols(); ++j) Effort::require_room(6 * std::pow(by_column_.col(j).nonZeros(), 2));
-    if (short_.size() > 50) order_short_rows();
+    // The rows that meet in one column make a full triangle.
+    for (Index j = 0; j < W.cols(); ++j)
+      Effort::require_room(bytes_per_entry / 2 * std::pow(by_column_.col(j).nonZeros(), 2));
+    constexpr Index too_few_to_order = 50;
+    if (short_count() > too_few_to_order) order_short_rows();
   }
 
   Symmetric operator()(const Vector& weights) const {
+    assert(weights.size() == W_.cols());
     Symmetric G;
     for (const Index i : short_) G.order.push_back(W_.sparse_rows[i]);
     G.order.insert(G.order.end(), W_.dense_rows.begin(), W_.dense_rows.begin() + long_);
@@ -86,16 +93,17 @@ class Gram {
   }
 
   Matrix long_products(const Vector& weights) const {
-    Effort::require_room(8.0 * long_ * long_);
+    constexpr Index strip_height = 32, few_rows = 20;
+    Effort::require_room(1.0 * sizeof(double) * long_ * long_);
     Matrix products = Matrix::Zero(long_, long_);
     RowMatrix weighted;
-    for (Index start = 0; start < W_.cols(); start += 256) {
-      const auto block = W_.dense.block(0, start, long_, std::min<Index>(256, W_.cols() - start));
+    for (Index start = 0; start < W_.cols(); start += block_width) {
+      const auto block = W_.dense.block(0, start, long_, std::min(block_width, W_.cols() - start));
       weighted = block * weights.segment(start, block.cols()).asDiagonal();
       // Strips of the lower triangle; a narrow one is quicker by dot products.
-      for (Index i = 0; i < long_; i += 32) {
-        const Index height = std::min<Index>(32, long_ - i);
-        if (long_ > 20)
+      for (Index i = 0; i < long_; i += strip_height) {
+        const Index height = std::min(strip_height, long_ - i);
+        if (long_ > few_rows)
           products.block(i, 0, height, i + height).noalias() +=
               weighted.middleRows(i, height) * block.topRows(i + height).transpose();
         else

@@ -28,16 +28,18 @@ class Guess {
   Guess(Job& job, const Face& face, const System& system)
       : job_(job), face_(face), frame_(job, face.live, system), hull_(frame_, job.effort), n_(frame_.cols()) {
     // A depth of t leaves room for a ball of radius t / n.
+    constexpr double least_norm = 1e-8;
     e_.resize(n_ + frame_.inequalities());
-    e_ << Vector::Ones(n_), frame_.norms.tail(frame_.inequalities()).cwiseMax(1e-8);
+    e_ << Vector::Ones(n_), frame_.norms.tail(frame_.inequalities()).cwiseMax(least_norm);
     e_ /= static_cast<double>(n_);
   }
 
   Finding run() {
+    constexpr double central_depth = 0.02;  // The uniform point has depth 1.
     hull_.scale_by(e_.head(n_));
     const Vector x = standard_point(frame_, hull_.project(e_.head(n_)));
     const double depth = x.cwiseQuotient(e_).minCoeff();
-    if (depth > 0.02 && hull_.proves_interior(x.head(n_), Margin::beyond_tolerances))
+    if (depth > central_depth && hull_.proves_interior(x.head(n_), Margin::beyond_tolerances))
       return Finding::interior(x.head(n_));
     if (!std::isfinite(depth)) return Finding::failure(e_.head(n_));
 
@@ -56,38 +58,50 @@ class Guess {
   using Mask = Eigen::Array<bool, Eigen::Dynamic, 1>;
 
   Finding follow(Barrier& path, bool zooms) {
+    constexpr int most_iterations = 200, most_stalls = 20;
+    constexpr double progress = 0.99, absolute_gap = 1e-17, relative_gap = 1e-9, most_gap_growth = 1e3;
+    constexpr double least_gap_for_scales = 1e-9;  // Beyond it, the small entries are mostly rounding.
     Vector scales = e_.head(n_);
     double least_gap = infinity;
     repairs_ = 0;
-    for (int iteration = 0, stalls = 0; iteration < 200 && stalls < 20; ++iteration) {
+    for (int iteration = 0, stalls = 0; iteration < most_iterations && stalls < most_stalls; ++iteration) {
       if (!path.step()) break;
       if (Finding finding = examine(path)) return finding;
-      stalls = path.gap() < 0.99 * least_gap ? 0 : stalls + 1;
+      stalls = path.gap() < progress * least_gap ? 0 : stalls + 1;
       least_gap = std::min(least_gap, path.gap());
-      if (least_gap < 1e-17 + 1e-9 * std::abs(path.t) || path.gap() > 1e3 * least_gap) break;
-      if (least_gap > 1e-9) scales = path.point().head(n_) + std::abs(path.t) * e_.head(n_);
+      const bool has_converged = least_gap < absolute_gap + relative_gap * std::abs(path.t);
+      const bool has_diverged = path.gap() > most_gap_growth * least_gap;
+      if (has_converged || has_diverged) break;
+      if (least_gap > least_gap_for_scales) scales = path.point().head(n_) + std::abs(path.t) * e_.head(n_);
       if (zooms) path.zoom(e_);
     }
     return Finding::failure(scales);
   }
 
+  /// Offers an iterate to whichever proof it may be good for. The greatest depth lies between t and t + gap.
   Finding examine(const Barrier& path) {
+    // Depths, in units of the gap.
+    constexpr double promising = 0.1, clearly_positive = 10, clearly_negative = -2, optimal = 1e4;
+    constexpr double allowance_safety = 4, small_gap = 1e-6, depth_from_rounding = 1e-13;
     const double t = path.t, gap = path.gap(), blur = path.y.cwiseAbs().dot(frame_.tolerance);
     // Near the optimum, y itself tells how much the tolerances could take from the depth.
-    if (t > 0.1 * gap && t > blur) {
-      const bool is_clearly_deep = t > 10 * gap && t > 4 * blur;
+    if (t > promising * gap && t > blur) {
+      const bool is_clearly_deep = t > clearly_positive * gap && t > allowance_safety * blur;
       if (Finding finding = try_point(path, is_clearly_deep ? Margin::any : Margin::beyond_tolerances))
         return finding;
     }
-    if (t < -2 * gap)
+    if (t < clearly_negative * gap)
       for (const Vector& y : {on_forced_rows(path, forced(path, 1)), path.y})
         if (Verdict verdict = judge(job_, face_, frame_.multipliers(y)); verdict.kind == Verdict::empty)
           return Finding::proof(std::move(verdict));
-    if (!(gap < 1e-6 && t < 10 * gap + 4 * blur + 1e-13)) return {};
+    const bool may_be_flat =
+        gap < small_gap && t < clearly_positive * gap + allowance_safety * blur + depth_from_rounding;
+    if (!may_be_flat) return {};
 
     // A stricter bar tells entries that are merely small from those that are zero.
+    constexpr double strict_power = -0.4, strictest_power = -0.7;
     Index count = 0;
-    for (const double bar : {1.0, std::pow(gap, -0.4), std::pow(gap, -0.7)}) {
+    for (const double bar : {1.0, std::pow(gap, strict_power), std::pow(gap, strictest_power)}) {
       const Mask mask = forced(path, bar);
       if (mask.count() == count) continue;
       count = mask.count();
@@ -100,7 +114,7 @@ class Guess {
       if (Verdict verdict = purify(on_forced_rows(path, mask).cwiseProduct(frame_.factors), positive))
         return Finding::proof(std::move(verdict));
     }
-    if (!(t > 1e4 * gap)) return {};
+    if (!(t > optimal * gap)) return {};
     // At the optimum, with a depth that the tolerances could explain.
     return reserve_ ? Finding::proof(reserve_) : try_point(path, Margin::any);
   }
@@ -127,7 +141,12 @@ class Guess {
 
   /// Judges the multipliers near `guess` whose sum of h vanishes on the columns `positive`.
   Verdict purify(Vector guess, const Live& positive) {
-    for (int attempt = 0; attempt < 4; ++attempt) {
+    constexpr int most_attempts = 4, most_repairs = 3;
+    constexpr double dependent_angle = 1e-6;
+    // Shares of the largest multiplier below which one is rounding, is not worth repairing, or is not tight.
+    constexpr double noise_share = 1e-13, repair_share = 1e-11, tight_share = 1e-7;
+    constexpr double repairable_miss = 1e-12, repairable_objective = 1e-14;
+    for (int attempt = 0; attempt < most_attempts; ++attempt) {
       Indices support{0}, ids{0};
       for (Index i = 1; i < frame_.rows(); ++i)
         if (guess[i] != 0 && (i < frame_.equalities || guess[i] > 0)) {
@@ -138,12 +157,12 @@ class Guess {
       Vector y = Vector::Zero(part.rows());
       for (Index k = 1; k < part.rows(); ++k) y[k] = guess[support[k]] / part.factors[k];
       y[0] = -y.dot(part.rhs);
-      const Dependence dependence(part, Vector::Ones(part.cols()), 1e-6, job_.effort);
-      y = dependence.pruned(dependence.refine(y), 1e-13);
+      const Dependence dependence(part, Vector::Ones(part.cols()), dependent_angle, job_.effort);
+      y = dependence.pruned(dependence.refine(y), noise_share);
 
       // An inequality whose multiplier all but vanishes was not tight after all.
       const double least =
-          1e-7 * guess.cwiseQuotient(frame_.factors).tail(frame_.rows() - 1).lpNorm<Eigen::Infinity>();
+          tight_share * guess.cwiseQuotient(frame_.factors).tail(frame_.rows() - 1).lpNorm<Eigen::Infinity>();
       bool is_clean = true;
       for (Index k = 1; k < part.rows(); ++k) {
         const Index i = support[k];
@@ -159,7 +178,7 @@ class Guess {
       Terms multipliers = part.multipliers(y);
       if (tolerance_of(job_, multipliers) > 0)
         if (Verdict verdict = judge(job_, face_, multipliers)) {
-          if (slack < 4e-15) return verdict;
+          if (slack < objective_from_rounding) return verdict;
           if (slack < reserve_slack_) {
             reserve_ = std::move(verdict);
             reserve_slack_ = slack;
@@ -168,11 +187,12 @@ class Guess {
         }
       // Exact arithmetic can mend what rounding explains, and no more.
       const double miss = part.W.row_sum(y).lpNorm<Eigen::Infinity>() / y.lpNorm<1>();
-      if (!(miss < 1e-12 && slack < 1e-14) || repairs_ >= 3) return {};
+      if (!(miss < repairable_miss && slack < repairable_objective) || repairs_ >= most_repairs) return {};
       ++repairs_;
       for (Term& term : multipliers) term.value = shortened(term.value.get_d());
-      return judge(job_, face_,
-                   repaired(job_, positive, multipliers, dependence.basis_in(dependence.pruned(y, 1e-11))));
+      return judge(
+          job_, face_,
+          repaired(job_, positive, multipliers, dependence.basis_in(dependence.pruned(y, repair_share))));
     }
     return {};
   }

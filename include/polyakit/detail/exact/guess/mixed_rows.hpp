@@ -13,7 +13,10 @@ struct MixedRows {
   SparseRows sparse;
   Indices dense_rows, sparse_rows;  ///< The rising numbers of the rows in each.
 
-  static bool is_long(Index nonzeros, Index columns) { return nonzeros > 1 && 8 * nonzeros > columns; }
+  static bool is_long(Index nonzeros, Index columns) {
+    constexpr Index dense_speedup = 8;  // For each entry.
+    return nonzeros > 1 && dense_speedup * nonzeros > columns;
+  }
 
   Index rows() const { return dense.rows() + sparse.rows(); }
   Index cols() const { return dense.cols(); }

@@ -26,6 +26,7 @@ class NormalEquations {
   NormalEquations(const NormalEquations&) = delete;
 
   void factor(const Vector& weights) {
+    assert(weights.size() == frame_.cols() + frame_.inequalities());
     const Index kept = frame_.unfolded, loose = kept - frame_.equalities;
     Vector slacks = weights.tail(folded_count());
     for_each_folded(
@@ -43,7 +44,7 @@ class NormalEquations {
       return;
     }
     factor_into(inner_, (*gram_)(inverse_slacks_), inverse_weights_);
-    Effort::require_room(8.0 * kept * kept);
+    Effort::require_room(1.0 * sizeof(double) * kept * kept);
     Symmetric G{first_indices(kept), {}, Matrix(kept, kept)};
     for (Index i = 0; i < kept; ++i)
       G.corner.col(i) = frame_.W.times(solve_inner(frame_.W.row_sum(Vector::Unit(kept, i))), kept);
@@ -51,6 +52,7 @@ class NormalEquations {
   }
 
   Vector solve(const Vector& r) const {
+    assert(outer_ && r.size() == frame_.rows());
     effort_.spend(8 * (frame_.W.entries() + frame_.cols()) + 4 * outer_->entries());
     if (folded_count() == 0) return outer_->solve(r);
     const Index kept = frame_.unfolded;
@@ -74,6 +76,8 @@ class NormalEquations {
  private:
   /// The diagonal grows by this share, lest rounding decide the directions that the matrix all but loses.
   static constexpr double inflation = 1e-14;
+  /// A pivot below this share of its inflation is all rounding.
+  static constexpr double least_pivot = 0.2;
 
   Index folded_count() const { return frame_.rows() - frame_.unfolded; }
   Index first_folded() const { return frame_.W.sparse.rows() - folded_count(); }
@@ -87,7 +91,7 @@ class NormalEquations {
 
   void factor_into(std::optional<Cholesky>& factor, const Symmetric& G, const Vector& added) {
     const Vector diagonal = G.diagonal() + added;
-    factor.emplace(G, added + inflation * diagonal, 0.2 * inflation * diagonal, effort_);
+    factor.emplace(G, added + inflation * diagonal, least_pivot * inflation * diagonal, effort_);
   }
 
   Vector solve_inner(const Vector& v) const {

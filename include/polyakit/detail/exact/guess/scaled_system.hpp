@@ -21,6 +21,7 @@ struct Frame {
 
   Frame(Job& job, const Live& live, const System& system)
       : ids(system.equalities), equalities(static_cast<Index>(ids.size())) {
+    assert(live.count() > 0);
     Indices folded;
     const Index longest = longest_to_fold(job, live, system);
     for (const Index id : system.inequalities)
@@ -63,8 +64,10 @@ struct Frame {
   /// Bounds are always folded. Longer inequalities are when they meet in so many columns that
   /// the products of the rows would cost far more than those of the columns.
   static Index longest_to_fold(const Job& job, const Live& live, const System& system) {
+    constexpr Index least_worth_folding = 200;
+    constexpr double least_saving = 3;
     const auto longest = static_cast<Index>(system.inequalities.size() / 2);
-    if (longest < 200) return 1;
+    if (longest < least_worth_folding) return 1;
     Vector counts = Vector::Zero(live.count());
     double by_columns = 1.0 * system.equalities.size() * live.count();
     for (const Index id : system.inequalities) {
@@ -72,7 +75,7 @@ struct Frame {
       by_columns += length <= longest ? length * length : live.count();
       if (length <= longest) live.for_each(job.rows[id], [&](Index j, double) { ++counts[j]; });
     }
-    return counts.squaredNorm() > 3 * by_columns ? longest : 1;
+    return counts.squaredNorm() > least_saving * by_columns ? longest : 1;
   }
 
   /// Sets what describes row i once `shift` times sum(p) = 1 is taken from it, and returns its factor.
@@ -80,12 +83,12 @@ struct Frame {
     const Row& row = job.rows[ids[i]];
     const double spread = std::max(extent.greatest - shift, shift - extent.least),
                  scale = std::max(spread, std::abs(row.rhs - shift));
-    factors[i] = scale > 1e-250 ? std::ldexp(1.0, -std::ilogb(scale)) : 1;
+    factors[i] = scale > least_row_scale ? std::ldexp(1.0, -std::ilogb(scale)) : 1;
     largest[i] = spread * factors[i];
     rhs[i] = (row.rhs - shift) * factors[i];
     tolerance[i] = row.tolerance * factors[i];
-    rounding[i] =
-        (row.rationals.empty() ? 0 : 4 * unit_roundoff * std::abs(shift) * factors[i]) + 1e-305 * factors[i];
+    rounding[i] = (row.rationals.empty() ? 0 : shift_error * std::abs(shift) * factors[i]) +
+                  entry_underflow * factors[i];
     job.effort.spend(4.0 * row.values.size());
     return factors[i];
   }

@@ -36,6 +36,7 @@ inline Verdict judge(Job& job, const Face& face, const Terms& multipliers) {
   const auto is_inequality = [&](const Term& term) { return face.roles[term.index] == Role::inequality; };
   double heaviest = 0;
   for (const Term& term : verdict.y) {
+    assert(face.roles[term.index] != Role::absent);
     if (!is_inequality(term)) continue;
     if (term.value < 0) return verdict;
     heaviest = std::max(heaviest, term.value.get_d());
@@ -46,9 +47,9 @@ inline Verdict judge(Job& job, const Face& face, const Terms& multipliers) {
   if (z.least > z.tolerance) verdict.kind = Verdict::empty;
   if (std::abs(z.least) > z.tolerance) return verdict;
 
-  // Within a tolerance, a light weight proves nothing: its row or variable could be far from zero.
-  const double cut =
-      verdict.tolerant ? std::max(256 * z.tolerance, 0x1p-10 * std::max(heaviest, z.greatest)) : 0;
+  const double cut = verdict.tolerant ? std::max(least_weight_in_tolerances * z.tolerance,
+                                                 least_relative_weight * std::max(heaviest, z.greatest))
+                                      : 0;
   for (const Term& term : verdict.y)
     if (is_inequality(term) && term.value > cut) verdict.rows.push_back(term.index);
   verdict.zeros = columns_above(z, face.live, cut + z.error);

@@ -13,6 +13,7 @@ class Echelon {
 
   /// Keeps the equation, and says so, unless its unknowns' coefficients depend on those of earlier ones.
   bool add(Terms equation) {
+    assert(is_rising(equation) && (equation.empty() || equation[0].value != 0));
     effort_.spend(300.0 * equation.size());
     while (!equation.empty() && equation[0].index < unknowns()) {
       Terms& pivot = pivots_[equation[0].index];
@@ -33,6 +34,7 @@ class Echelon {
 
   /// Overwrites the unknowns that the equations determine, given the others.
   void solve(std::vector<Rational>& x) const {
+    assert(static_cast<Index>(x.size()) >= unknowns());
     for (Index j = unknowns() - 1; j >= 0; --j) {
       const Terms& pivot = pivots_[j];
       if (pivot.empty()) continue;

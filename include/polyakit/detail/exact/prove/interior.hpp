@@ -19,11 +19,13 @@ class AffineHull {
     scales_ = point;
     products_ = gram_(point.cwiseAbs2());
     diagonal_ = products_.diagonal();
-    factor_.emplace(products_, Vector::Zero(count()), 1e-15 * diagonal_, effort_);
+    constexpr double least_pivot = 1e-15;  // Relative to the diagonal. Any less is rounding.
+    factor_.emplace(products_, Vector::Zero(count()), least_pivot * diagonal_, effort_);
   }
 
   Vector project(Vector p) const {
-    for (int pass = 0; pass < 2; ++pass) {
+    constexpr int passes = 2;  // The second mends the rounding of the first.
+    for (int pass = 0; pass < passes; ++pass) {
       const Vector y = factor_->solve(frame_.rhs.head(count()) - frame_.W.times(p, count()));
       p.array() += scales_.array().square() * frame_.W.row_sum(y).array();
       effort_.spend(4 * frame_.W.entries());
@@ -38,8 +40,9 @@ class AffineHull {
   /// a solution lies at p + diag(scales) d, with |d| <= |r| / sigma_min(B). We find how large |d| may be,
   /// and prove that sigma_min is large enough by factoring B B' - c I (Rump, BIT 46, 2006).
   bool proves_interior(const Vector& p, Margin margin) const {
+    assert(factor_ && p.size() == frame_.cols());
     const double least = p.cwiseQuotient(scales_).minCoeff(), length = scales_.norm();
-    if (!(least > 0 && factor_->skipped().empty() && diagonal_.minCoeff() > 1e-280)) return false;
+    if (!(least > 0 && factor_->skipped().empty() && diagonal_.minCoeff() > least_squared_norm)) return false;
     const Slacks slacks = slacks_at(frame_, p);
     effort_.spend(8 * frame_.W.entries());
     const Vector blur =
@@ -53,9 +56,9 @@ class AffineHull {
       return v.head(count()).cwiseQuotient(diagonal_.cwiseSqrt()).norm();
     };
     const double residual = relative(slacks.values.cwiseAbs() + slacks.errors + blur);
-    const double sigma =
-        1.01 * (residual / (room * least) + relative(blur) * length) + 4 * unit_roundoff * count();
-    const double roundoff = 2 * unit_roundoff * (entries() + factor_->entries() + 8 * count());
+    const double sigma = singular_value_safety * (residual / (room * least) + relative(blur) * length) +
+                         singular_value_error(count());
+    const double roundoff = eigenvalue_error(product_roundings() + factor_->entries(), count());
     const double shift = sigma * sigma + roundoff;
     return shift < 1 &&
            Cholesky(products_, -shift * diagonal_, Vector::Zero(count()), effort_).skipped().empty();
@@ -64,9 +67,10 @@ class AffineHull {
  private:
   Index count() const { return frame_.equalities; }
 
-  double entries() const {
+  /// The roundings that an entry of the Gram matrix may meet, summed over its rows.
+  double product_roundings() const {
     const Index dense = MixedRows::among_first(frame_.W.dense_rows, count());
-    return dense * (std::min<Index>(frame_.cols(), 256) + frame_.cols() / 256.0) +
+    return dense * (std::min(frame_.cols(), Gram::block_width) + 1.0 * frame_.cols() / Gram::block_width) +
            frame_.W.sparse.topRows(count() - dense).nonZeros();
   }
 

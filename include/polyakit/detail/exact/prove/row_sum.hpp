@@ -32,7 +32,9 @@ RowSum<Scalar> sum_rows(Job& job, const Live& live, const Terms& y) {
         product *= term.value;
         sum += product;
         job.effort.spend(cost_of(sum));
-        if (limbs(sum) > 16) Effort::require_room(8 * limbs(sum) * total.values.size());
+        constexpr double few_limbs = 16;
+        if (limbs(sum) > few_limbs)
+          Effort::require_room(sizeof(mp_limb_t) * limbs(sum) * total.values.size());
       } else {
         sum += weight * value;
       }
@@ -73,7 +75,7 @@ inline Terms expanded(Job& job, const Terms& y) {
 inline double tolerance_of(const Job& job, const Terms& y) {
   double sum = 0;
   for (const Term& term : y) sum += std::abs(term.value.get_d()) * job.rows[term.index].tolerance;
-  return sum * (1 + 1e-9);
+  return sum * tolerance_safety;
 }
 
 /// z = sum y_i h_i on the live columns, precise enough to tell on which side of +-tolerance its extremes lie.
@@ -108,11 +110,12 @@ Residual rounded_residual(RowSum<Scalar> sum, const Live& live, Round round) {
 
 /// Sums in doubles, and again in rationals if the error bound leaves an extreme of z in doubt.
 inline Residual residual_of(Job& job, const Live& live, const Terms& y) {
+  assert(live.count() > 0);
   double weight = 0;
   for (const Term& term : y) weight += std::abs(term.value.get_d());
   const double tolerance = tolerance_of(job, y);
   Residual z = rounded_residual(sum_rows<double>(job, live, y), live, [](double value) { return value; });
-  z.error = 4 * (y.size() + 4) * unit_roundoff * weight;
+  z.error = sum_error(static_cast<Index>(y.size())) * weight;
   const auto is_in_doubt = [&](double value) { return std::abs(std::abs(value) - tolerance) <= z.error; };
   if (is_in_doubt(z.least) || is_in_doubt(z.greatest))
     z = rounded_residual(sum_rows<Rational>(job, live, y), live, truncated);

@@ -24,6 +24,7 @@ class Simplex {
   /// The greatest t for which some p has every entry at least t / n and every slack at least t.
   /// Beyond tolerances, each float inequality is first tightened by its own.
   Rational deepest(Margin margin) {
+    assert(basis_.empty());
     const bool tightened = margin == Margin::beyond_tolerances;
     for (Index i = 0; i < m_; ++i) {
       Rational g = i >= equalities_ ? n_ : 0;
@@ -40,6 +41,7 @@ class Simplex {
 
   /// The least value of `cost p`, with a cost for each live variable. The system must have a solution.
   Rational lowest(const std::vector<Rational>& cost) {
+    assert(shortfall_column_.empty() && static_cast<Index>(cost.size()) == n_);  // Not after `deepest`.
     if (basis_.empty()) find_vertex();
     minimise([&](Index j) { return j < n_ ? cost[j] : Rational(); });
     return objective_;
@@ -114,11 +116,14 @@ class Simplex {
     Vector rough_cost(shortfall() + 1);
     for (Index j = 0; j <= shortfall(); ++j) rough_cost[j] = cost(j).get_d();
     // Bland's rule, which cannot cycle, takes over while the objective stalls.
+    constexpr Index base_stalls = 50, stalls_per_row = 20;
     for (int stalls = 0;;) {
-      const Index j = entering(cost, rough_cost, stalls > 50 + 20 * m_ ? Rule::bland : Rule::dantzig);
+      const Index j = entering(cost, rough_cost,
+                               stalls > base_stalls + stalls_per_row * m_ ? Rule::bland : Rule::dantzig);
       if (j < 0) return;
       const Terms entries = column(j);
       const Rational reduced_cost = cost(j) + dot(y_, entries);
+      assert(reduced_cost < 0);
       const Index i = pivot(j, entries);
       y_ = add_scaled(std::move(y_), -reduced_cost, inverse_[i], job_.effort);
       objective_ += reduced_cost * rhs_[i];
@@ -134,14 +139,14 @@ class Simplex {
       const double y = truncated(term.value);
       const auto add = [&](Index j, double value) {
         prices[j] += y * value;
-        errors[j] += std::abs(y) * (std::abs(value) + 1e-290) + 1e-290;
+        errors[j] += std::abs(y) * (std::abs(value) + price_underflow) + price_underflow;
       };
       live_.for_each(row, add);
       if (term.index >= equalities_) add(n_ + term.index, 1);
       job_.effort.spend_exactly(3.0 * row.values.size());
     }
     job_.effort.spend_exactly(5.0 * prices.size());
-    errors *= 4 * (m_ + 4) * unit_roundoff;
+    errors *= sum_error(m_);
     const auto improves = [&](Index j) { return cost(j) + dot(y_, column(j)) < 0; };
     if (rule == Rule::dantzig) {
       if (improves(shortfall())) return shortfall();
@@ -180,6 +185,7 @@ class Simplex {
       bytes += bytes_of(inverse_[i]);
       Effort::require_room(bytes);
     }
+    assert(step >= 0);
     rhs_[leaving] = step;
     basis_[leaving] = j;
     return leaving;

@@ -13,11 +13,12 @@ struct Slacks {
 inline Slacks slacks_at(const Frame& frame, const Vector& p) {
   Slacks slacks{Vector(frame.rows()), Vector(frame.rows()), Vector(frame.rows())};
   // Short plain sums, joined by Kahan's compensation, so that the error does not grow with the length.
+  constexpr Index block = 16;
   const auto measure = [&](Index i, Index length, auto product) {
     double total = 0, lost = 0, size = std::abs(frame.rhs[i]), squares = 0;
-    for (Index start = 0; start < length; start += 16) {
+    for (Index start = 0; start < length; start += block) {
       double part = 0;
-      for (Index j = start; j < std::min(length, start + 16); ++j) {
+      for (Index j = start; j < std::min(length, start + block); ++j) {
         const double term = product(j);
         part += term;
         size += std::abs(term);
@@ -29,8 +30,8 @@ inline Slacks slacks_at(const Frame& frame, const Vector& p) {
       total = next;
     }
     slacks.values[i] = frame.rhs[i] - total;
-    slacks.errors[i] = (std::min<Index>(length, 16) + 8) * unit_roundoff * size + 2 * frame.rounding[i];
-    slacks.norms[i] = std::sqrt(squares) + 1e-150;
+    slacks.errors[i] = compensated_sum_error(std::min(length, block)) * size + 2 * frame.rounding[i];
+    slacks.norms[i] = std::sqrt(squares) + norm_underflow;
   };
   const MixedRows& W = frame.W;
   for (Index k = 0; k < W.dense.rows(); ++k)
