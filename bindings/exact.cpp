@@ -27,11 +27,11 @@ struct Numbers {
         values(array.data()),
         single(numbers.attr("single").cast<bool>()) {
     const auto texts = numbers.attr("rationals").cast<py::dict>();
-    detail::exact::Effort effort(python_signals(), texts.size());
+    detail::exact::Budget budget(python_signals(), texts.size());
     rationals.reserve(texts.size());
     for (const auto& [position, text] : texts) {
       rationals.push_back({position.cast<Index>(), from_text(text.cast<std::string>())});
-      effort.spend(detail::exact::cost_of(rationals.back().value));
+      budget.spend(detail::exact::cost_of(rationals.back().value));
     }
     detail::exact::sort_terms(rationals);
   }
@@ -54,7 +54,7 @@ void add_rows(Constraints& constraints, bool equal, const Array<Index>& indptr,
               const std::optional<Array<int>>& indices, const py::handle& entries, const py::handle& rhs) {
   Numbers A(entries), b(rhs);
   const py::gil_scoped_release release;
-  detail::exact::Effort effort(python_signals(), A.rationals.size());
+  detail::exact::Budget budget(python_signals(), A.rationals.size());
   auto rational = A.rationals.begin();
   for (Index i = 0; i + 1 < indptr.size(); ++i) {
     const Index start = indptr.data()[i], end = indptr.data()[i + 1];
@@ -64,7 +64,7 @@ void add_rows(Constraints& constraints, bool equal, const Array<Index>& indptr,
       a.rationals.emplace_back(indices ? indices->data()[rational->index] : rational->index - start,
                                std::move(rational->value));
     constraints.add_row(equal ? Source::eq : Source::ub, std::move(a), b[i]);
-    effort.spend(10.0 * (end - start) + 100);
+    budget.spend(10.0 * (end - start) + 100);
   }
 }
 
@@ -73,10 +73,10 @@ void add_bounds(Constraints& constraints, const py::handle& bounds) {
   const Numbers pairs(bounds);
   const Index stride = pairs.array.size() == 2 ? 0 : 2;
   const py::gil_scoped_release release;
-  detail::exact::Effort effort(python_signals());
+  detail::exact::Budget budget(python_signals());
   for (Index j = 0; j < constraints.size(); ++j) {
     constraints.add_bounds(j, pairs[stride * j], pairs[stride * j + 1]);
-    effort.spend(500);
+    budget.spend(500);
   }
 }
 

@@ -8,10 +8,11 @@
 
 namespace polyakit::detail::exact {
 
-class Effort {
+/// Counts the work done. It polls the interrupt as it goes, and refuses a problem that passes a limit.
+class Budget {
  public:
-  /// `length` is that of the longest vector of rationals that the job may make at one go.
-  explicit Effort(Interrupt interrupt, std::size_t length = 0)
+  /// `length` is that of the longest vector of rationals that its user may make at one go.
+  explicit Budget(Interrupt interrupt, std::size_t length = 0)
       : interrupt_(std::move(interrupt)), headroom_(base_headroom + headroom_per_rational * length) {
     require_headroom();
   }

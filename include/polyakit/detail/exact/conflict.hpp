@@ -17,12 +17,13 @@ inline Face restricted(const Face& face, const Terms& y) {
 
 /// Removes rows from a proof of emptiness while the rest stays empty, within a budget of work.
 /// Rows go before bounds, light ones first, and in large batches while that succeeds.
-inline Terms smallest_conflict(Job& job, const Face& start, const std::vector<Source>& sources, Terms y) {
-  const double most_spent = 2 * job.effort.spent() + conflict_operations;
+inline Terms smallest_conflict(Workspace& work, const Face& start, const std::vector<Source>& sources,
+                               Terms y) {
+  const double most_spent = 2 * work.budget.spent() + conflict_operations;
   const auto is_bound = [&](Index id) { return sources[id].kind >= Source::lower; };
   std::vector<char> is_needed(start.roles.size());
   for (std::size_t batch = y.size(), failures = 0;
-       y.size() > 1 && job.effort.spent() < most_spent && failures < most_conflict_failures;) {
+       y.size() > 1 && work.budget.spent() < most_spent && failures < most_conflict_failures;) {
     std::vector<std::pair<double, Index>> candidates;
     for (const bool bounds : {false, true})
       if (candidates.empty())
@@ -38,9 +39,9 @@ inline Terms smallest_conflict(Job& job, const Face& start, const std::vector<So
     Terms rest;
     for (const Term& term : y)
       if (trial.roles[term.index] != Role::absent) rest.push_back(term);
-    if (judge(job, start, rest).kind != Verdict::empty) {
-      FacialReduction reduction = reduce_faces(job, std::move(trial));
-      job.rows.resize(start.roles.size());
+    if (verify(work, start, rest).kind != Certificate::empty) {
+      FacialReduction reduction = reduce_faces(work, std::move(trial));
+      work.rows.resize(start.roles.size());
       rest = reduction.outcome == FacialReduction::empty ? std::move(reduction.y) : Terms{};
     }
     if (!rest.empty()) {
@@ -56,16 +57,16 @@ inline Terms smallest_conflict(Job& job, const Face& start, const std::vector<So
 }
 
 /// The error for a set that `proof` shows to be empty.
-inline InfeasibleError explain(Job& job, Face start, const std::vector<Source>& sources, Terms proof) {
-  Terms y = smallest_conflict(job, start, sources, std::move(proof));
+inline InfeasibleError explain(Workspace& work, Face start, const std::vector<Source>& sources, Terms proof) {
+  Terms y = smallest_conflict(work, start, sources, std::move(proof));
   InfeasibleError::Conflict conflict;
   if (const Indices forced = start.live.zeros(); !forced.empty()) {
     // Blame the zeros only if the rows do not conflict without them.
     start.live.restore(forced);
-    if (FacialReduction reduction = reduce_faces(job, restricted(start, y));
+    if (FacialReduction reduction = reduce_faces(work, restricted(start, y));
         reduction.outcome == FacialReduction::empty)
       y = std::move(reduction.y);
-    const Residual z = residual_of(job, start.live, y);
+    const DualSlack z = dual_slack(work, start.live, y);
     Live blamed = start.live;
     blamed.remove(columns_above(z, start.live, z.tolerance + z.error));
     std::set_intersection(forced.begin(), forced.end(), blamed.columns.begin(), blamed.columns.end(),
@@ -78,16 +79,16 @@ inline InfeasibleError explain(Job& job, Face start, const std::vector<Source>& 
   for (const Terms* part : {&rows, &bounds})
     for (const Term& term : *part)
       conflict.certificate.push_back(
-          {sources[term.index], times_power_of_two(term.value, -job.rows[term.index].exponent)});
+          {sources[term.index], times_power_of_two(term.value, -work.rows[term.index].exponent)});
   double wanted = 0;
   if (rows.size() == 1) {
-    const Row& row = job.rows[rows[0].index];
+    const Row& row = work.rows[rows[0].index];
     wanted = std::scalbln(row.rhs, row.exponent);
     // Under all the bounds, if any take part: the other end of the range depends on other ones.
     for (std::size_t id = 1; id < sources.size(); ++id)
       if (bounds.empty() || sources[id].kind < Source::lower) start.roles[id] = Role::absent;
-    if (const FacialReduction rest = reduce_faces(job, start); rest.outcome == FacialReduction::interior)
-      conflict.reach = range_of(job, rest.face.live, rest.system, rest.point, row);
+    if (const FacialReduction rest = reduce_faces(work, start); rest.outcome == FacialReduction::interior)
+      conflict.reach = range_of(work, rest.face.live, rest.system, rest.point, row);
   }
   const std::string text = describe(conflict, wanted);
   return {text, std::move(conflict)};

@@ -37,7 +37,7 @@ inline double nearest(const Rational& q) {
 }
 
 /// x rounded so that exact arithmetic on it is cheap.
-inline double shortened(double x) {
+inline double with_few_bits(double x) {
   constexpr int kept_bits = 20;
   int exponent = 0;
   const double leading = std::round(std::frexp(x, &exponent) * (1 << kept_bits));
@@ -45,9 +45,9 @@ inline double shortened(double x) {
 }
 
 /// A fraction with small terms that x matches to ten digits, or else x itself.
-inline Rational snapped(double x) {
+inline Rational simple_fraction_near(double x) {
   constexpr double ten_digits = 1e-10, most_denominator = 4096;
-  if (std::abs(shortened(x) - x) <= ten_digits * std::abs(x)) return shortened(x);
+  if (std::abs(with_few_bits(x) - x) <= ten_digits * std::abs(x)) return with_few_bits(x);
   int exponent = 0;
   const double target = std::frexp(x, &exponent);
   double rest = target, top = 1, bottom = 0, last_top = 0, last_bottom = 1;

@@ -9,16 +9,17 @@
 
 namespace polyakit::detail::exact {
 
-inline Terms snapped(Terms y) {
-  for (Term& term : y) term.value = snapped(term.value.get_d());
+inline Terms as_simple_fractions(Terms y) {
+  for (Term& term : y) term.value = simple_fraction_near(term.value.get_d());
   return y;
 }
 
-/// The row itself, unless rounding its rationals would blur the little that sets it apart from sum(p) = 1.
-inline Index without_offset(Job& job, const Live& live, Index id) {
-  const Row& row = job.rows[id];
-  return !row.rationals.empty() && extent_of(row, live).is_offset(row.rhs) ? derive_row(job, live, {{id, 1}})
-                                                                           : id;
+/// The row itself, unless rounding its rationals would lose the little that sets it apart from sum(p) = 1.
+inline Index without_offset(Workspace& work, const Live& live, Index id) {
+  const Row& row = work.rows[id];
+  return !row.rationals.empty() && coefficient_range(row, live).is_offset(row.rhs)
+             ? derive_row(work, live, {{id, 1}})
+             : id;
 }
 
 /// Independent, well-conditioned equalities, or a proof that they contradict each other.
@@ -31,17 +32,17 @@ struct Basis {
 /// The state of `find_basis`.
 class BasisSearch {
  public:
-  BasisSearch(Job& job, const Live& live, const Vector& point, int passes)
-      : job_(job), live_(live), point_(point), passes_(passes) {}
+  BasisSearch(Workspace& work, const Live& live, const Vector& point, int passes)
+      : work_(work), live_(live), point_(point), passes_(passes) {}
 
   Basis run(const Indices& ids) && {
     // Exact rows go first, so that none is dropped on the strength of a float row.
     Indices floats;
     for (const Index id : ids) (is_exact(id) ? rows_ : floats).push_back(id);
-    settle();
+    make_independent();
     if (!floats.empty()) {
       rows_.insert(rows_.end(), floats.begin(), floats.end());
-      settle();
+      make_independent();
     }
     return {std::move(rows_), is_independent_, std::move(contradiction_)};
   }
@@ -49,7 +50,7 @@ class BasisSearch {
  private:
   static constexpr Index dropped = -1;
 
-  void settle() {
+  void make_independent() {
     constexpr std::size_t few_rows = 20;
     if (rows_.size() > few_rows) drop_repeats();
     for (int pass = 0; pass < passes_ && rows_.size() > 1 && contradiction_.empty(); ++pass)
@@ -59,10 +60,10 @@ class BasisSearch {
 
   void compact() { rows_.erase(std::remove(rows_.begin(), rows_.end(), dropped), rows_.end()); }
 
-  /// Whether y shows its rows to be dependent, or contradictory.
-  bool decides(const Terms& multipliers) {
-    const Terms y = expanded(job_, multipliers);
-    const Residual z = residual_of(job_, live_, y);
+  /// Whether the multipliers prove their rows dependent or contradictory. It records a contradiction.
+  bool proves_dependence(const Terms& multipliers) {
+    const Terms y = on_given_rows(work_, multipliers);
+    const DualSlack z = dual_slack(work_, live_, y);
     if (z.least > z.tolerance) contradiction_ = y;
     if (z.greatest < -z.tolerance) contradiction_ = negated(y);
     return z.vanishes() || !contradiction_.empty();
@@ -75,55 +76,56 @@ class BasisSearch {
     std::unordered_map<double, std::pair<Index, double>> seen;
     for (Index& id : rows_) {
       double lead = 0, signature = 0;
-      live_.for_each(job_.rows[id], [&](Index j, double value) {
+      live_.for_each(work_.rows[id], [&](Index j, double value) {
         if (lead == 0) lead = value;
         signature = decay * signature + value / lead * (j + offset);
       });
       const auto [earlier, is_new] = seen.try_emplace(signature, id, lead);
       const auto [twin, twin_lead] = earlier->second;
       if (!contradiction_.empty() || (lead != 0 && is_new)) continue;
-      if (decides(lead == 0 ? Terms{{id, 1}} : Terms{{id, twin_lead}, {twin, -lead}})) id = dropped;
+      if (proves_dependence(lead == 0 ? Terms{{id, 1}} : Terms{{id, twin_lead}, {twin, -lead}})) id = dropped;
     }
     compact();
   }
 
   /// Drops or recombines every suspect, and tells whether any was recombined.
   bool replace_suspects(int pass) {
-    const Frame frame(job_, live_, {rows_, {}});
-    Dependence dependence(frame, point_, least_angle, job_.effort);
+    const ScaledSystem scaled(work_, live_, {rows_, {}});
+    Dependence dependence(scaled, point_, least_angle, work_.budget);
     for (;;) {
-      const Indices better = better_suspects(frame, dependence);
+      const Indices better = better_suspects(scaled, dependence);
       if (better.empty()) break;
       dependence.exclude(better);
     }
     bool recombined = false;
     for (const Index i : dependence.suspects()) {
-      rows_[i] = replacement(frame, dependence, i, pass);
+      rows_[i] = replacement(scaled, dependence, i, pass);
       if (!contradiction_.empty()) return false;
-      recombined |= rows_[i] != dropped && rows_[i] != frame.ids[i];
+      recombined |= rows_[i] != dropped && rows_[i] != scaled.ids[i];
     }
     compact();
     return recombined;
   }
 
-  bool is_exact(Index id) const { return job_.rows[id].tolerance == 0; }
+  bool is_exact(Index id) const { return work_.rows[id].tolerance == 0; }
 
-  /// Rows that should be suspects in place of sum(p) = 1, and float rows in place of exact ones.
-  Indices better_suspects(const Frame& frame, const Dependence& dependence) const {
+  /// Of rows that depend on each other, any may be dropped. This picks other suspects where the factor chose
+  /// sum(p) = 1, which must stay, or an exact row while a float row would do.
+  Indices better_suspects(const ScaledSystem& scaled, const Dependence& dependence) const {
     constexpr double least_share = 1e-6;  // Of a dependence, for a row to count as part of it.
     Indices stand_ins;
     // A row may stand in only if no earlier exchange relies on it.
-    Vector is_free = Vector::Ones(frame.rows());
+    Vector is_free = Vector::Ones(scaled.rows());
     is_free[0] = 0;
     for (const Index i : dependence.suspects()) {
       if (dependence.is_excluded(i) || (i != 0 && (!is_exact(rows_[i]) || is_exact(rows_.back())))) continue;
       Vector sizes =
-          dependence.complete(Vector::Unit(frame.rows(), i)).cwiseProduct(dependence.norms()).cwiseAbs();
+          dependence.complete(Vector::Unit(scaled.rows(), i)).cwiseProduct(dependence.norms()).cwiseAbs();
       const double least = least_share * sizes.maxCoeff();
       sizes[0] = 0;
       sizes[i] = 0;
       Index any = 0, inexact = 0;
-      for (Index k = 1; k < frame.rows(); ++k) {
+      for (Index k = 1; k < scaled.rows(); ++k) {
         if (sizes[k] >= sizes[any]) any = k;
         if (sizes[k] >= sizes[inexact] && !is_exact(rows_[k])) inexact = k;
       }
@@ -136,30 +138,31 @@ class BasisSearch {
   }
 
   /// What takes the place of suspect i: nothing, or the part of it that lies outside the span of the basis.
-  Index replacement(const Frame& frame, const Dependence& dependence, Index i, int pass) {
+  Index replacement(const ScaledSystem& scaled, const Dependence& dependence, Index i, int pass) {
     // Shares of the largest term below which a multiplier is taken for rounding, from bold to careful.
     constexpr double rough_share = 1e-9, support_share = 1e-11, refined_share = 1e-14;
     constexpr double relative_noise = 1e-12;
     constexpr int pruning_passes = 3;
     if (i == 0) return 0;
-    Vector y = dependence.complete(Vector::Unit(frame.rows(), i));
-    if (decides(snapped(frame.multipliers(dependence.pruned(y, rough_share))))) return dropped;
+    Vector y = dependence.complete(Vector::Unit(scaled.rows(), i));
+    if (proves_dependence(as_simple_fractions(scaled.multipliers(dependence.pruned(y, rough_share)))))
+      return dropped;
     y = dependence.pruned(dependence.refine(y), refined_share);
-    const Terms multipliers = frame.multipliers(y);
-    if (decides(multipliers)) return dropped;
+    const Terms multipliers = scaled.multipliers(y);
+    if (proves_dependence(multipliers)) return dropped;
     const double noise = relative_noise * y.cwiseProduct(dependence.norms()).lpNorm<1>();
-    if (dependence.length_of(frame.W.row_sum(y)) <= noise) {
+    if (dependence.length_of(scaled.W.row_sum(y)) <= noise) {
       // Doubles cannot tell it from a dependent row. Pruning may have misled the first passes.
       const Vector support =
           pass < pruning_passes ? dependence.pruned(y, support_share) : Vector::Ones(y.size());
-      const Terms alone = frame.multipliers(Vector::Unit(y.size(), i));
-      if (decides(repaired(job_, live_, alone, dependence.basis_in(support)))) return dropped;
+      const Terms alone = scaled.multipliers(Vector::Unit(y.size(), i));
+      if (proves_dependence(repaired(work_, live_, alone, dependence.basis_in(support)))) return dropped;
     }
-    const bool is_final = multipliers.size() == 1 && !job_.rows[rows_[i]].recipe.empty();
-    return is_final ? rows_[i] : derive_row(job_, live_, multipliers);
+    const bool is_final = multipliers.size() == 1 && !work_.rows[rows_[i]].recipe.empty();
+    return is_final ? rows_[i] : derive_row(work_, live_, multipliers);
   }
 
-  Job& job_;
+  Workspace& work_;
   const Live& live_;
   const Vector& point_;
   const int passes_;
@@ -170,9 +173,10 @@ class BasisSearch {
 
 /// `ids` starts with sum(p) = 1. Conditioning is measured with the columns scaled by `point`.
 /// Far from the set it may never improve, so at most `passes` rounds of recombining are tried.
-inline Basis find_basis(Job& job, const Live& live, const Indices& ids, const Vector& point, int passes) {
+inline Basis find_basis(Workspace& work, const Live& live, const Indices& ids, const Vector& point,
+                        int passes) {
   assert(!ids.empty() && ids[0] == 0 && point.size() == live.count());
-  return BasisSearch(job, live, point, passes).run(ids);
+  return BasisSearch(work, live, point, passes).run(ids);
 }
 
 }  // namespace polyakit::detail::exact

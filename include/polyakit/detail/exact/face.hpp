@@ -52,7 +52,7 @@ struct Live {
 };
 
 /// The least and greatest coefficient of a row over the live columns, zeros included.
-struct Extent {
+struct CoefficientRange {
   double least = infinity, greatest = -infinity;
   Index nonzeros = 0;
 
@@ -62,20 +62,21 @@ struct Extent {
   }
 };
 
-inline Extent extent_of(const Row& row, const Live& live) {
-  Extent extent;
+inline CoefficientRange coefficient_range(const Row& row, const Live& live) {
+  CoefficientRange range;
   const auto include = [&](double value) {
-    extent.least = std::min(extent.least, value);
-    extent.greatest = std::max(extent.greatest, value);
+    range.least = std::min(range.least, value);
+    range.greatest = std::max(range.greatest, value);
   };
   live.for_each(row, [&](Index, double value) {
     include(value);
-    ++extent.nonzeros;
+    ++range.nonzeros;
   });
-  if (extent.nonzeros < live.count()) include(0);
-  return extent;
+  if (range.nonzeros < live.count()) include(0);
+  return range;
 }
 
+/// What a given row stands for on a face. An absent one is left out, to see whether a conflict needs it.
 enum class Role : char { absent, equality, inequality };
 
 /// A face of the set: some variables are zero, and some inequalities have become equalities.
@@ -91,8 +92,7 @@ struct Face {
   }
 };
 
-/// The rows that describe a face, by their numbers: independent equalities, sum(p) = 1 first, and
-/// inequalities.
+/// The numbers of the rows that describe a face. The equalities are independent, and sum(p) = 1 is first.
 struct System {
   Indices equalities, inequalities;
 };

@@ -6,27 +6,28 @@
 
 namespace polyakit::detail::exact {
 
-/// Replaces a point from the simplex method by a central one that floating point can vouch for, if there is
-/// one.
-inline void polish(Job& job, FacialReduction& reduction) {
+/// Replaces a point from the simplex method by a central one, if floating point can prove that interior.
+inline void recentre(Workspace& work, FacialReduction& reduction) {
   constexpr int most_passes = 3;
   for (int pass = 0; pass < most_passes && reduction.is_vertex; ++pass) {
-    const bool changed = recondition(job, reduction.face.live, reduction.system, reduction.point);
+    const bool changed = recondition(work, reduction.face.live, reduction.system, reduction.point);
     if (pass > 0 && !changed) return;
-    if (Finding finding = changed ? find_interior(job, reduction.face, reduction.system) : Finding{};
-        finding.is_interior) {
-      reduction.point = std::move(finding.point);
+    if (SearchResult result =
+            changed ? find_interior(work, reduction.face, reduction.system) : SearchResult{};
+        result.is_interior) {
+      reduction.point = std::move(result.point);
       reduction.is_vertex = false;
       return;
     }
-    const Frame frame(job, reduction.face.live, reduction.system);
-    Vector x = standard_point(frame, reduction.point);
+    // Failing that, go towards the analytic centre.
+    const ScaledSystem scaled(work, reduction.face.live, reduction.system);
+    Vector x = standard_point(scaled, reduction.point);
     // A slack that is lost in rounding restarts from the size of that rounding.
-    x.tail(frame.inequalities()) =
-        x.tail(frame.inequalities())
-            .cwiseMax(slacks_at(frame, reduction.point).errors.tail(frame.inequalities()));
-    reduction.point = centred(frame, x, job.effort).head(frame.cols());
-    AffineHull hull(frame, job.effort);
+    x.tail(scaled.inequalities()) =
+        x.tail(scaled.inequalities())
+            .cwiseMax(slacks_at(scaled, reduction.point).errors.tail(scaled.inequalities()));
+    reduction.point = towards_analytic_centre(scaled, x, work.budget).head(scaled.cols());
+    AffineHull hull(scaled, work.budget);
     hull.scale_by(reduction.point);
     reduction.is_vertex = !hull.proves_interior(reduction.point, Margin::any);
   }

@@ -28,12 +28,13 @@ POLYAKIT_INLINE Reduction::Reduction(Constraints constraints, const Interrupt& i
   for (const Source& source : sources)
     start.roles.push_back(source.kind == Source::eq ? Role::equality : Role::inequality);
 
-  Job job(state_->rows, interrupt);
-  FacialReduction reduction = settle(job, start);
-  if (reduction.outcome == FacialReduction::empty) throw explain(job, start, sources, std::move(reduction.y));
-  polish(job, reduction);
+  Workspace work(state_->rows, interrupt);
+  FacialReduction reduction = reduce_until_decided(work, start);
+  if (reduction.outcome == FacialReduction::empty)
+    throw explain(work, start, sources, std::move(reduction.y));
+  recentre(work, reduction);
 
-  hand_over(job, reduction, sources, polytope);
+  fill_polytope(work, reduction, sources, polytope);
   for (const Index id : reduction.face.rows_in(Role::equality))
     if (sources[id].kind == Source::ub) implied_rows.push_back(sources[id].index);
   zero_variables = reduction.face.live.zeros();
@@ -44,7 +45,7 @@ POLYAKIT_INLINE Reduction::Reduction(Constraints constraints, const Interrupt& i
   // A float row that others imply holds only to the sum of their tolerances.
   const Vector p = interior_point();
   for (const Index id : reduction.face.rows_in(Role::equality))
-    if (Row& row = job.rows[id]; row.tolerance > 0) row.tolerance += std::abs(row.excess(p));
+    if (Row& row = work.rows[id]; row.tolerance > 0) row.tolerance += std::abs(row.excess(p));
 }
 
 POLYAKIT_INLINE Index Reduction::size() const { return static_cast<Index>(state_->live.place.size()); }
@@ -61,8 +62,8 @@ POLYAKIT_INLINE Vector Reduction::interior_point() const {
 
 POLYAKIT_INLINE std::vector<Rational> Reduction::exact_interior_point(const Interrupt& interrupt) const {
   auto& [rows, sources, live, system, interior] = *state_;
-  detail::exact::Job job(rows, interrupt);
-  std::vector<Rational> p(size()), of_live = exact_interior_of(job, live, system, interior);
+  detail::exact::Workspace work(rows, interrupt);
+  std::vector<Rational> p(size()), of_live = exact_interior_of(work, live, system, interior);
   for (Index k = 0; k < live.count(); ++k) p[live.columns[k]] = std::move(of_live[k]);
   return p;
 }
@@ -84,11 +85,11 @@ POLYAKIT_INLINE bool Reduction::contains(const std::vector<Rational>& p, const I
   require_size("p", static_cast<Index>(p.size()));
   for (Index j = 0; j < size(); ++j)
     if (state_->live.place[j] < 0 ? p[j] != 0 : p[j] < 0) return false;
-  detail::exact::Job job(state_->rows, interrupt);
+  detail::exact::Workspace work(state_->rows, interrupt);
   const detail::exact::Live all(size());
   for (std::size_t id = 0; id < state_->sources.size(); ++id) {
-    const Rational slack = exact_slack(job, job.rows[id], all, p);
-    const double tolerance = job.rows[id].tolerance;
+    const Rational slack = exact_slack(work, work.rows[id], all, p);
+    const double tolerance = work.rows[id].tolerance;
     if (slack < -tolerance || (state_->sources[id].kind == Source::eq && slack > tolerance)) return false;
   }
   return true;
@@ -101,8 +102,8 @@ POLYAKIT_INLINE std::pair<double, double> Reduction::range(const VectorView& c,
   detail::exact::Row row;
   row.values.assign(c.begin(), c.end());
   row.normalise();
-  detail::exact::Job job(state_->rows, interrupt);
-  return range_of(job, state_->live, state_->system, state_->interior, row);
+  detail::exact::Workspace work(state_->rows, interrupt);
+  return range_of(work, state_->live, state_->system, state_->interior, row);
 }
 
 POLYAKIT_INLINE void Reduction::require_size(const char* name, Index entries) const {

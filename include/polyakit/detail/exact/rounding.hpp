@@ -1,4 +1,4 @@
-// Rounds a settled set to the doubles that the sampler works with.
+// Rounds a reduced set to the doubles that the sampler works with.
 #pragma once
 
 #include <polyakit/detail/exact/facial_reduction.hpp>
@@ -7,17 +7,17 @@
 namespace polyakit::detail::exact {
 
 /// The rows as they were given, but for an offset that dwarfs the spread and a scale that could overflow.
-inline void round_rows(Job& job, const Live& live, Indices ids, SparseRows& A, Vector& b) {
+inline void round_rows(Workspace& work, const Live& live, Indices ids, SparseRows& A, Vector& b) {
   std::sort(ids.begin(), ids.end());
   std::size_t entries = 0;
-  for (const Index id : ids) entries += std::min(job.rows[id].values.size(), live.columns.size());
+  for (const Index id : ids) entries += std::min(work.rows[id].values.size(), live.columns.size());
   b.resize(static_cast<Index>(ids.size()));
   A.resize(b.size(), live.count());
   A.resizeNonZeros(checked_entries(entries));
   int filled = 0;
   for (Index i = 0; i < b.size(); ++i) {
-    const Row& row = job.rows[ids[i]];
-    const double shift = ids[i] != 0 && extent_of(row, live).is_offset(row.rhs) ? row.rhs : 0;
+    const Row& row = work.rows[ids[i]];
+    const double shift = ids[i] != 0 && coefficient_range(row, live).is_offset(row.rhs) ? row.rhs : 0;
     const double factor =
         std::abs(row.exponent) <= most_restored_exponent ? std::scalbln(1.0, row.exponent) : 1;
     b[i] = (row.rhs - shift) * factor;
@@ -27,20 +27,20 @@ inline void round_rows(Job& job, const Live& live, Indices ids, SparseRows& A, V
       filled += value != shift;
     });
     A.outerIndexPtr()[i + 1] = filled;
-    job.effort.spend(8.0 * row.values.size());
+    work.budget.spend(8.0 * row.values.size());
   }
   A.resizeNonZeros(filled);
 }
 
 /// Why doubles lose the set, or nothing if they do not.
-inline std::string why_unresolved(const Job& job, const FacialReduction& reduction,
+inline std::string why_unresolved(const Workspace& work, const FacialReduction& reduction,
                                   const std::vector<Source>& sources) {
   const Live& live = reduction.face.live;
   if (Index smallest = 0; reduction.point.minCoeff(&smallest) < least_resolved_entry)
     return message("p[", live.columns[smallest], "] is positive, but too small for doubles to follow");
   const std::string thin = "the set is thinner than doubles resolve";
   for (Index id : reduction.system.inequalities) {
-    const Row& row = job.rows[id];
+    const Row& row = work.rows[id];
     if (relative_slack(row, live, reduction.point) > least_resolved_slack) continue;
     for (const Term& term : row.recipe)
       if (reduction.face.roles[term.index] == Role::inequality) id = term.index;
@@ -50,17 +50,17 @@ inline std::string why_unresolved(const Job& job, const FacialReduction& reducti
 }
 
 /// Fills `polytope` in place, since Eigen 3.4 copies a sparse matrix that is moved.
-inline void hand_over(Job& job, const FacialReduction& reduction, const std::vector<Source>& sources,
-                      Polytope& polytope) {
+inline void fill_polytope(Workspace& work, const FacialReduction& reduction,
+                          const std::vector<Source>& sources, Polytope& polytope) {
   const Live& live = reduction.face.live;
 
   assert(reduction.outcome == FacialReduction::interior && reduction.point.size() == live.count());
   polytope.size = static_cast<Index>(live.place.size());
   polytope.live = live.columns;
-  round_rows(job, live, reduction.system.equalities, polytope.A_eq, polytope.b_eq);
-  round_rows(job, live, reduction.system.inequalities, polytope.A_ub, polytope.b_ub);
+  round_rows(work, live, reduction.system.equalities, polytope.A_eq, polytope.b_eq);
+  round_rows(work, live, reduction.system.inequalities, polytope.A_ub, polytope.b_ub);
   polytope.interior = reduction.point;
-  polytope.unresolved = why_unresolved(job, reduction, sources);
+  polytope.unresolved = why_unresolved(work, reduction, sources);
 }
 
 }  // namespace polyakit::detail::exact

@@ -19,7 +19,7 @@ inline Index checked_entries(std::size_t entries) {
 /// For a matrix that fills in. It may be unfinished.
 template <class Sparse>
 void require_room_for(const Sparse& matrix) {
-  Effort::require_room(bytes_per_entry * matrix.data().size());
+  Budget::require_room(bytes_per_entry * matrix.data().size());
 }
 
 }  // namespace polyakit::detail::exact

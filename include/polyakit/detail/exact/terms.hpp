@@ -57,7 +57,7 @@ inline Terms negated(Terms y) {
 }
 
 /// a + factor * b.
-inline Terms add_scaled(Terms a, const Rational& factor, const Terms& b, Effort& effort) {
+inline Terms add_scaled(Terms a, const Rational& factor, const Terms& b, Budget& budget) {
   assert(is_rising(a) && is_rising(b));
   if (factor == 0) return a;
   Terms sum;
@@ -66,7 +66,7 @@ inline Terms add_scaled(Terms a, const Rational& factor, const Terms& b, Effort&
   for (const Term& term : b) {
     for (; next != a.end() && next->index < term.index; ++next) sum.push_back(std::move(*next));
     Rational value = factor * term.value;
-    effort.spend_exactly(cost_of(value));
+    budget.spend_exactly(cost_of(value));
     if (next != a.end() && next->index == term.index) {
       value += next->value;
       ++next;
@@ -74,7 +74,7 @@ inline Terms add_scaled(Terms a, const Rational& factor, const Terms& b, Effort&
     if (value != 0) sum.push_back({term.index, std::move(value)});
   }
   std::move(next, a.end(), std::back_inserter(sum));
-  effort.spend_exactly(50.0 * a.size());
+  budget.spend_exactly(50.0 * a.size());
   return sum;
 }
 

@@ -6,14 +6,14 @@
 
 namespace polyakit::detail::exact {
 
-struct Job {
-  Rows& rows;
-  Effort effort;
+struct Workspace {
+  Rows& rows;  ///< Derived rows are appended to the given ones.
+  Budget budget;
   std::vector<int> slots;  ///< Scratch for sparse sums: -1 for each variable.
 
-  Job(Rows& all_rows, const Interrupt& interrupt)
+  Workspace(Rows& all_rows, const Interrupt& interrupt)
       : rows(all_rows),
-        effort(interrupt, all_rows[0].values.size() + all_rows.size()),
+        budget(interrupt, all_rows[0].values.size() + all_rows.size()),
         slots(all_rows[0].values.size(), -1) {}
 };
 

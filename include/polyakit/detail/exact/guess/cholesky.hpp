@@ -8,14 +8,15 @@
 
 namespace polyakit::detail::exact {
 
+/// L has a head of sparse columns and, from where they fill in, a dense tail.
 class Cholesky {
  public:
   /// Factors G + diag(added). A row whose pivot is not above its `floor` is left out, as if absent.
-  Cholesky(const Symmetric& G, const Vector& added, const Vector& floor, Effort& effort)
+  Cholesky(const Symmetric& G, const Vector& added, const Vector& floor, Budget& budget)
       : order_(G.order), inverse_pivots_(G.size()) {
     assert(G.sparse.cols() + G.corner.cols() == size() && added.size() == size() && floor.size() == size());
-    factor_head(G, added, floor, effort);
-    factor_tail(floor, effort);
+    factor_head(G, added, floor, budget);
+    factor_tail(floor, budget);
   }
 
   /// The rows left out, in the order of elimination.
@@ -75,7 +76,7 @@ class Cholesky {
   }
 
   /// Factors column by column while they stay sparse, and leaves the Schur complement of the rest in `tail_`.
-  void factor_head(const Symmetric& G, const Vector& added, const Vector& floor, Effort& effort) {
+  void factor_head(const Symmetric& G, const Vector& added, const Vector& floor, Budget& budget) {
     const Index sparse = G.sparse.cols();
     head_.resize(size(), sparse);
     const int* const starts = head_.outerIndexPtr();
@@ -99,7 +100,7 @@ class Cholesky {
         const Index start = cursor[k], end = starts[k + 1];
         const double factor = -values[start];
         for (Index at = start; at < end; ++at) add(rows[at], factor * values[at]);
-        effort.spend(4.0 * (end - start));
+        budget.spend(4.0 * (end - start));
         const Index next = link[k];
         enlist(k, start + 1);
         k = next;
@@ -132,7 +133,7 @@ class Cholesky {
       gather(j, [&](int row, double value) { tail_(row - head, j - head) += value; });
   }
 
-  void factor_tail(const Vector& floor, Effort& effort) {
+  void factor_tail(const Vector& floor, Budget& budget) {
     constexpr Index panel_width = 48;
     const Index count = tail_.rows();
     for (Index start = 0; start < count; start += panel_width) {
@@ -145,7 +146,7 @@ class Cholesky {
         for (Index k = start; k < j; ++k) column -= tail_(j, k) * tail_.col(k).tail(count - j);
         column *= take_pivot(head_size() + j, column[0], floor);
       }
-      effort.spend(1.0 * height * width * (start + width));
+      budget.spend(1.0 * height * width * (start + width));
     }
   }
 

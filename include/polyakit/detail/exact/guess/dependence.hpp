@@ -8,21 +8,22 @@
 
 namespace polyakit::detail::exact {
 
-/// Splits the equalities of a frame into a well-conditioned basis and suspects.
+/// A rank-revealing factor of the equalities. It splits them into a well-conditioned basis and the suspects:
+/// rows that seem to depend on the basis, which exact arithmetic has yet to confirm.
 class Dependence {
  public:
   /// A row is suspect if it is within `angle` of the span of those before it, or within its tolerance of
   /// zero. Columns are scaled by `point`.
-  Dependence(const Frame& frame, const Vector& point, double angle, Effort& effort)
-      : frame_(frame),
-        effort_(effort),
+  Dependence(const ScaledSystem& scaled, const Vector& point, double angle, Budget& budget)
+      : scaled_(scaled),
+        budget_(budget),
         weights_(point.cwiseAbs2()),
-        gram_(Gram(frame.W, count(), effort)(weights_)) {
+        gram_(Gram(scaled.W, count(), budget)(weights_)) {
     norms_ = gram_.diagonal().cwiseSqrt();
     floor_ = (angle * norms_).cwiseAbs2();
     const double length = point.norm();
     for (Index i = 0; i < count(); ++i)
-      if (norms_[i] <= frame.rounding[i] * length || frame.largest[i] <= frame.tolerance[i])
+      if (norms_[i] <= scaled.rounding[i] * length || scaled.largest[i] <= scaled.tolerance[i])
         floor_[i] = infinity;
     factor();
     // The least eigenvalue to accept, as a share of the least pivot. Rounding grows with the rows.
@@ -31,7 +32,7 @@ class Dependence {
     while (const auto hidden = hidden_suspect(least)) exclude({*hidden});
   }
 
-  Index count() const { return frame_.equalities; }
+  Index count() const { return scaled_.equalities; }
   const Indices& suspects() const { return factor_->skipped(); }
   const Vector& norms() const { return norms_; }
 
@@ -45,12 +46,12 @@ class Dependence {
 
   /// Multipliers that agree with y on the suspects and sum the rows to nearly nothing: a rough version.
   Vector complete(const Vector& y) const {
-    effort_.spend(2 * factor_->entries());
+    budget_.spend(2 * factor_->entries());
     return factor_->complete(y);
   }
 
   /// The same by least squares, as precisely as doubles allow.
-  Vector refine(Vector y) const { return fit(Vector::Zero(frame_.cols()), std::move(y)); }
+  Vector refine(Vector y) const { return fit(Vector::Zero(scaled_.cols()), std::move(y)); }
 
   /// What is left of a sum of rows, in the scaled norm.
   double length_of(const Vector& sum) const { return std::sqrt(sum.cwiseAbs2().dot(weights_)); }
@@ -66,30 +67,31 @@ class Dependence {
     return y;
   }
 
-  /// The job's numbers for the basis rows on which y is not zero.
+  /// The workspace's numbers for the basis rows on which y is not zero.
   Indices basis_in(Vector y) const {
     for (const Index i : suspects()) y[i] = 0;
     Indices ids;
     for (Index i = 0; i < count(); ++i)
-      if (y[i] != 0) ids.push_back(frame_.ids[i]);
+      if (y[i] != 0) ids.push_back(scaled_.ids[i]);
     return ids;
   }
 
  private:
-  void factor() { factor_.emplace(gram_, Vector::Zero(count()), floor_, effort_); }
+  void factor() { factor_.emplace(gram_, Vector::Zero(count()), floor_, budget_); }
 
   /// Adjusts y on the basis until its sum of rows is nearest to `target`.
   Vector fit(const Vector& target, Vector y) const {
     constexpr int refinements = 3;
     for (int pass = 0; pass < refinements; ++pass) {
-      y += factor_->solve(frame_.W.times((target - frame_.W.row_sum(y)).cwiseProduct(weights_), count()));
-      effort_.spend(4 * (frame_.W.entries() + factor_->entries()));
+      y += factor_->solve(scaled_.W.times((target - scaled_.W.row_sum(y)).cwiseProduct(weights_), count()));
+      budget_.spend(4 * (scaled_.W.entries() + factor_->entries()));
     }
     return y;
   }
 
-  /// Several fair pivots can hide an eigenvalue below `least`. Inverse iteration finds it, and a row to
-  /// blame: a float one if possible, and never the first.
+  /// The rows can be nearly dependent although no Cholesky pivot is small. Estimates the least eigenvalue by
+  /// inverse iteration. If it is below `least`, returns the row that weighs most in its eigenvector: a float
+  /// row if possible, and never the first.
   std::optional<Index> hidden_suspect(double least) const {
     constexpr int iterations = 3;
     constexpr double float_preference = 100;
@@ -97,19 +99,19 @@ class Dependence {
     for (Index i = 0; i < count(); ++i) direction[i] = 1 + std::sin(1.0 * i * i);
     for (int pass = 0; pass < iterations; ++pass)
       direction = factor_->solve(direction.normalized().cwiseProduct(norms_)).cwiseProduct(norms_);
-    effort_.spend(12 * factor_->entries());
+    budget_.spend(12 * factor_->entries());
     if (!(direction.norm() * least > 1)) return std::nullopt;
     Index blamed = 0;
     direction[0] = 0;
     for (Index i = 1; i < count(); ++i) {
-      direction[i] = std::abs(direction[i]) * (frame_.tolerance[i] > 0 ? float_preference : 1);
+      direction[i] = std::abs(direction[i]) * (scaled_.tolerance[i] > 0 ? float_preference : 1);
       if (direction[i] > direction[blamed]) blamed = i;
     }
     return blamed > 0 ? std::optional(blamed) : std::nullopt;
   }
 
-  const Frame& frame_;
-  Effort& effort_;
+  const ScaledSystem& scaled_;
+  Budget& budget_;
   Vector weights_;
   Symmetric gram_;
   Vector norms_, floor_;

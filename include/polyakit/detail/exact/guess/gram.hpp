@@ -22,16 +22,16 @@ class Gram {
   /// Long rows are multiplied this many columns at a time, which also limits their rounding error.
   static constexpr Index block_width = 256;
 
-  Gram(const MixedRows& W, Index count, Effort& effort)
+  Gram(const MixedRows& W, Index count, Budget& budget)
       : W_(W),
-        effort_(effort),
+        budget_(budget),
         long_(MixedRows::among_first(W.dense_rows, count)),
         short_(first_indices(count - long_)) {
     if (short_.empty()) return;
     by_column_ = W.sparse.topRows(short_count());
     // The rows that meet in one column make a full triangle.
     for (Index j = 0; j < W.cols(); ++j)
-      Effort::require_room(bytes_per_entry / 2 * std::pow(by_column_.col(j).nonZeros(), 2));
+      Budget::require_room(bytes_per_entry / 2 * std::pow(by_column_.col(j).nonZeros(), 2));
     constexpr Index too_few_to_order = 50;
     if (short_count() > too_few_to_order) order_short_rows();
   }
@@ -65,7 +65,7 @@ class Gram {
     for (Index i = 0; i < long_ && !short_.empty(); ++i) {
       weighted = W_.dense.row(i).transpose().cwiseProduct(weights);
       for (Index j = 0; j < short_count(); ++j) products(i, j) = W_.sparse_dot(short_[j], weighted);
-      effort_.spend(2.0 * (W_.cols() + by_column_.nonZeros()));
+      budget_.spend(2.0 * (W_.cols() + by_column_.nonZeros()));
     }
     return products;
   }
@@ -82,7 +82,7 @@ class Gram {
              --other)
           column.add(other.index(), factor * other.value());
       }
-      effort_.spend(20.0 * column.count() * (1 + W_.sparse.row(short_[j]).nonZeros()));
+      budget_.spend(20.0 * column.count() * (1 + W_.sparse.row(short_[j]).nonZeros()));
       products.startVec(j);
       column.drain([&](int row, double value) { products.insertBack(row, j) = value; });
       for (Index i = 0; i < below.rows(); ++i) products.insertBack(short_count() + i, j) = below(i, j);
@@ -94,7 +94,7 @@ class Gram {
 
   Matrix long_products(const Vector& weights) const {
     constexpr Index strip_height = 32, few_rows = 20;
-    Effort::require_room(1.0 * sizeof(double) * long_ * long_);
+    Budget::require_room(1.0 * sizeof(double) * long_ * long_);
     Matrix products = Matrix::Zero(long_, long_);
     RowMatrix weighted;
     for (Index start = 0; start < W_.cols(); start += block_width) {
@@ -109,14 +109,14 @@ class Gram {
         else
           for (Index j = 0; j < long_; ++j)
             for (Index k = j; k < long_; ++k) products(k, j) += weighted.row(k).dot(block.row(j));
-        effort_.spend(1.0 * height * (i + height) * block.cols());
+        budget_.spend(1.0 * height * (i + height) * block.cols());
       }
     }
     return products;
   }
 
   const MixedRows& W_;
-  Effort& effort_;
+  Budget& budget_;
   Index long_;
   Indices short_;
   SparseColumns by_column_;  ///< The short rows, numbered by their positions in `short_`.

@@ -8,35 +8,36 @@
 
 namespace polyakit::detail::exact {
 
-/// Solves M diag(D, S) M' y = r. The folded rows F go into H = inv(D) + F' inv(S) F, which is diagonal if
-/// they are bounds; that leaves K inv(H) K' + S for the other rows K.
+/// Solves M diag(D, S) M' y = r, where D weighs the variables and S the slacks. Short inequalities F can be
+/// too many for one matrix, so they are folded: eliminated first, into H = inv(D) + F' inv(S) F, which is
+/// diagonal if they are bounds; that leaves K inv(H) K' + S for the other rows K.
 class NormalEquations {
  public:
-  NormalEquations(const Frame& frame, Effort& effort) : frame_(frame), effort_(effort) {
+  NormalEquations(const ScaledSystem& scaled, Budget& budget) : scaled_(scaled), budget_(budget) {
     bool are_bounds = true;
-    for (Index i = first_folded(); i < frame.W.sparse.rows(); ++i)
-      are_bounds &= frame.W.sparse.row(i).nonZeros() <= 1;
+    for (Index i = first_folded(); i < scaled.W.sparse.rows(); ++i)
+      are_bounds &= scaled.W.sparse.row(i).nonZeros() <= 1;
     if (are_bounds) {
-      gram_.emplace(frame.W, frame.unfolded, effort);
+      gram_.emplace(scaled.W, scaled.unfolded, budget);
     } else {
-      columns_ = split_by_length(frame.W.sparse.bottomRows(folded_count()).transpose());
-      gram_.emplace(columns_, frame.cols(), effort);
+      columns_ = split_by_length(scaled.W.sparse.bottomRows(folded_count()).transpose());
+      gram_.emplace(columns_, scaled.cols(), budget);
     }
   }
   NormalEquations(const NormalEquations&) = delete;
 
   void factor(const Vector& weights) {
-    assert(weights.size() == frame_.cols() + frame_.inequalities());
-    const Index kept = frame_.unfolded, loose = kept - frame_.equalities;
+    assert(weights.size() == scaled_.cols() + scaled_.inequalities());
+    const Index kept = scaled_.unfolded, loose = kept - scaled_.equalities;
     Vector slacks = weights.tail(folded_count());
     for_each_folded(
         [&](Index i, Index j, double value) { slacks[i] += inflation * value * value * weights[j]; });
     inverse_slacks_ = slacks.cwiseInverse();
-    if (folded_count() > 0) inverse_weights_ = weights.head(frame_.cols()).cwiseInverse();
+    if (folded_count() > 0) inverse_weights_ = weights.head(scaled_.cols()).cwiseInverse();
     Vector added = Vector::Zero(kept);
-    added.tail(loose) = weights.segment(frame_.cols(), loose);
+    added.tail(loose) = weights.segment(scaled_.cols(), loose);
     if (columns_.rows() == 0) {
-      diagonal_ = weights.head(frame_.cols());
+      diagonal_ = weights.head(scaled_.cols());
       for_each_folded([&](Index i, Index j, double value) {
         diagonal_[j] /= 1 + diagonal_[j] * value * value * inverse_slacks_[i];
       });
@@ -44,23 +45,23 @@ class NormalEquations {
       return;
     }
     factor_into(inner_, (*gram_)(inverse_slacks_), inverse_weights_);
-    Effort::require_room(1.0 * sizeof(double) * kept * kept);
+    Budget::require_room(1.0 * sizeof(double) * kept * kept);
     Symmetric G{first_indices(kept), {}, Matrix(kept, kept)};
     for (Index i = 0; i < kept; ++i)
-      G.corner.col(i) = frame_.W.times(solve_inner(frame_.W.row_sum(Vector::Unit(kept, i))), kept);
+      G.corner.col(i) = scaled_.W.times(solve_inner(scaled_.W.row_sum(Vector::Unit(kept, i))), kept);
     factor_into(outer_, G, added);
   }
 
   Vector solve(const Vector& r) const {
-    assert(outer_ && r.size() == frame_.rows());
-    effort_.spend(8 * (frame_.W.entries() + frame_.cols()) + 4 * outer_->entries());
+    assert(outer_ && r.size() == scaled_.rows());
+    budget_.spend(8 * (scaled_.W.entries() + scaled_.cols()) + 4 * outer_->entries());
     if (folded_count() == 0) return outer_->solve(r);
-    const Index kept = frame_.unfolded;
-    Vector y = r, pull = Vector::Zero(frame_.cols());
+    const Index kept = scaled_.unfolded;
+    Vector y = r, pull = Vector::Zero(scaled_.cols());
     for_each_folded(
         [&](Index i, Index j, double value) { pull[j] += value * inverse_slacks_[i] * r[kept + i]; });
-    y.head(kept) = outer_->solve(r.head(kept) - frame_.W.times(solve_inner(pull), kept));
-    Vector sum = frame_.W.row_sum(y.head(kept));
+    y.head(kept) = outer_->solve(r.head(kept) - scaled_.W.times(solve_inner(pull), kept));
+    Vector sum = scaled_.W.row_sum(y.head(kept));
     const Vector move = solve_inner(pull + sum);
     for_each_folded([&](Index i, Index j, double value) { y[kept + i] -= value * move[j]; });
     y.tail(folded_count()).array() *= inverse_slacks_.array();
@@ -79,29 +80,29 @@ class NormalEquations {
   /// A pivot below this share of its inflation is all rounding.
   static constexpr double least_pivot = 0.2;
 
-  Index folded_count() const { return frame_.rows() - frame_.unfolded; }
-  Index first_folded() const { return frame_.W.sparse.rows() - folded_count(); }
+  Index folded_count() const { return scaled_.rows() - scaled_.unfolded; }
+  Index first_folded() const { return scaled_.W.sparse.rows() - folded_count(); }
 
   template <class Visit>
   void for_each_folded(Visit visit) const {
     for (Index i = 0, first = first_folded(), count = folded_count(); i < count; ++i)
-      for (SparseRows::InnerIterator entry(frame_.W.sparse, first + i); entry; ++entry)
+      for (SparseRows::InnerIterator entry(scaled_.W.sparse, first + i); entry; ++entry)
         visit(i, entry.col(), entry.value());
   }
 
   void factor_into(std::optional<Cholesky>& factor, const Symmetric& G, const Vector& added) {
     const Vector diagonal = G.diagonal() + added;
-    factor.emplace(G, added + inflation * diagonal, least_pivot * inflation * diagonal, effort_);
+    factor.emplace(G, added + inflation * diagonal, least_pivot * inflation * diagonal, budget_);
   }
 
   Vector solve_inner(const Vector& v) const {
     if (!inner_) return diagonal_.cwiseProduct(v);
-    effort_.spend(4 * (inner_->entries() + frame_.W.entries()));
+    budget_.spend(4 * (inner_->entries() + scaled_.W.entries()));
     return inner_->solve(v);
   }
 
-  const Frame& frame_;
-  Effort& effort_;
+  const ScaledSystem& scaled_;
+  Budget& budget_;
   MixedRows columns_;  ///< F', unless all folded rows are bounds.
   std::optional<Gram> gram_;
   Vector inverse_weights_, inverse_slacks_, diagonal_;

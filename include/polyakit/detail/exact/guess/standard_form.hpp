@@ -6,25 +6,25 @@
 namespace polyakit::detail::exact {
 
 /// M x, where x holds p and then one slack for each inequality.
-inline Vector standard_product(const Frame& frame, const Vector& x) {
-  Vector product = frame.W.times(x.head(frame.cols()), frame.rows());
-  product.tail(frame.inequalities()) += x.tail(frame.inequalities());
+inline Vector standard_product(const ScaledSystem& scaled, const Vector& x) {
+  Vector product = scaled.W.times(x.head(scaled.cols()), scaled.rows());
+  product.tail(scaled.inequalities()) += x.tail(scaled.inequalities());
   return product;
 }
 
 /// M' y.
-inline Vector standard_row_sum(const Frame& frame, const Vector& y) {
-  Vector sum(frame.cols() + frame.inequalities());
-  sum.head(frame.cols()).setZero();
-  frame.W.add_rows(y, sum.head(frame.cols()));
-  sum.tail(frame.inequalities()) = y.tail(frame.inequalities());
+inline Vector standard_row_sum(const ScaledSystem& scaled, const Vector& y) {
+  Vector sum(scaled.cols() + scaled.inequalities());
+  sum.head(scaled.cols()).setZero();
+  scaled.W.add_rows(y, sum.head(scaled.cols()));
+  sum.tail(scaled.inequalities()) = y.tail(scaled.inequalities());
   return sum;
 }
 
 /// p with its slacks.
-inline Vector standard_point(const Frame& frame, const Vector& p) {
-  Vector x(frame.cols() + frame.inequalities());
-  x << p, (frame.rhs - frame.W.times(p, frame.rows())).tail(frame.inequalities());
+inline Vector standard_point(const ScaledSystem& scaled, const Vector& p) {
+  Vector x(scaled.cols() + scaled.inequalities());
+  x << p, (scaled.rhs - scaled.W.times(p, scaled.rows())).tail(scaled.inequalities());
   return x;
 }
 

@@ -8,19 +8,19 @@
 
 namespace polyakit::detail::exact {
 
-/// What some multipliers prove.
-struct Verdict {
+/// Multipliers, and what they prove.
+struct Certificate {
   enum Kind { nothing, empty, tight };
   Kind kind = nothing;
-  Terms y;                ///< On the given rows.
-  Indices rows, zeros;    ///< The tight inequalities and the zero variables.
-  bool tolerant = false;  ///< Whether float rows take part.
+  Terms y;                      ///< On the given rows.
+  Indices rows, zeros;          ///< The tight inequalities and the zero variables.
+  bool has_float_rows = false;  ///< Whether float rows take part.
 
   explicit operator bool() const { return kind != nothing; }
 };
 
 /// The live variables at which z exceeds `cut`.
-inline Indices columns_above(const Residual& z, const Live& live, double cut) {
+inline Indices columns_above(const DualSlack& z, const Live& live, double cut) {
   Indices above, below;
   for (std::size_t k = 0; k < z.columns.size(); ++k)
     (z.values[k] > cut ? above : below).push_back(z.columns[k]);
@@ -30,31 +30,33 @@ inline Indices columns_above(const Residual& z, const Live& live, double cut) {
   return rest.columns;
 }
 
-inline Verdict judge(Job& job, const Face& face, const Terms& multipliers) {
-  Verdict verdict;
-  verdict.y = expanded(job, multipliers);
+/// What the multipliers prove on this face, if anything. They may be of derived rows, and in any order.
+inline Certificate verify(Workspace& work, const Face& face, const Terms& multipliers) {
+  Certificate certificate;
+  certificate.y = on_given_rows(work, multipliers);
   const auto is_inequality = [&](const Term& term) { return face.roles[term.index] == Role::inequality; };
   double heaviest = 0;
-  for (const Term& term : verdict.y) {
+  for (const Term& term : certificate.y) {
     assert(face.roles[term.index] != Role::absent);
     if (!is_inequality(term)) continue;
-    if (term.value < 0) return verdict;
+    if (term.value < 0) return certificate;
     heaviest = std::max(heaviest, term.value.get_d());
   }
-  const Residual z = residual_of(job, face.live, verdict.y);
-  verdict.tolerant = z.tolerance > 0;
+  const DualSlack z = dual_slack(work, face.live, certificate.y);
+  certificate.has_float_rows = z.tolerance > 0;
 
-  if (z.least > z.tolerance) verdict.kind = Verdict::empty;
-  if (std::abs(z.least) > z.tolerance) return verdict;
+  if (z.least > z.tolerance) certificate.kind = Certificate::empty;
+  if (std::abs(z.least) > z.tolerance) return certificate;
 
-  const double cut = verdict.tolerant ? std::max(least_weight_in_tolerances * z.tolerance,
-                                                 least_relative_weight * std::max(heaviest, z.greatest))
-                                      : 0;
-  for (const Term& term : verdict.y)
-    if (is_inequality(term) && term.value > cut) verdict.rows.push_back(term.index);
-  verdict.zeros = columns_above(z, face.live, cut + z.error);
-  if (!verdict.rows.empty() || !verdict.zeros.empty()) verdict.kind = Verdict::tight;
-  return verdict;
+  const double cut = certificate.has_float_rows
+                         ? std::max(least_weight_in_tolerances * z.tolerance,
+                                    least_relative_weight * std::max(heaviest, z.greatest))
+                         : 0;
+  for (const Term& term : certificate.y)
+    if (is_inequality(term) && term.value > cut) certificate.rows.push_back(term.index);
+  certificate.zeros = columns_above(z, face.live, cut + z.error);
+  if (!certificate.rows.empty() || !certificate.zeros.empty()) certificate.kind = Certificate::tight;
+  return certificate;
 }
 
 }  // namespace polyakit::detail::exact

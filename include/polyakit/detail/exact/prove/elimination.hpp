@@ -9,23 +9,23 @@ namespace polyakit::detail::exact {
 /// Unknowns are eliminated in the order of their numbers.
 class Echelon {
  public:
-  Echelon(Index unknowns, Effort& effort) : pivots_(unknowns), effort_(effort) {}
+  Echelon(Index unknowns, Budget& budget) : pivots_(unknowns), budget_(budget) {}
 
   /// Keeps the equation, and says so, unless its unknowns' coefficients depend on those of earlier ones.
   bool add(Terms equation) {
     assert(is_rising(equation) && (equation.empty() || equation[0].value != 0));
-    effort_.spend(300.0 * equation.size());
+    budget_.spend(300.0 * equation.size());
     while (!equation.empty() && equation[0].index < unknowns()) {
       Terms& pivot = pivots_[equation[0].index];
       if (pivot.empty()) {
         bytes_ += bytes_of(equation);
-        Effort::require_room(bytes_);
+        Budget::require_room(bytes_);
         pivot = std::move(equation);
         ++rank_;
         return true;
       }
       const Rational factor = -equation[0].value / pivot[0].value;
-      equation = add_scaled(std::move(equation), factor, pivot, effort_);
+      equation = add_scaled(std::move(equation), factor, pivot, budget_);
     }
     return false;
   }
@@ -41,7 +41,7 @@ class Echelon {
       Rational sum;
       for (auto term = pivot.begin() + 1; term != pivot.end(); ++term) {
         sum += term->index < unknowns() ? term->value * x[term->index] : term->value;
-        effort_.spend_exactly(cost_of(sum));
+        budget_.spend_exactly(cost_of(sum));
       }
       x[j] = -sum / pivot[0].value;
     }
@@ -51,7 +51,7 @@ class Echelon {
   Index unknowns() const { return static_cast<Index>(pivots_.size()); }
 
   std::vector<Terms> pivots_;
-  Effort& effort_;
+  Budget& budget_;
   Index rank_ = 0;
   double bytes_ = 0;
 };

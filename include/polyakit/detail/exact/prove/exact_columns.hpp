@@ -7,17 +7,17 @@
 
 namespace polyakit::detail::exact {
 
-/// Some of the job's rows, read by column.
+/// Some of the workspace's rows, read by column.
 class ExactColumns {
  public:
-  ExactColumns(const Job& job, const Indices& ids) {
+  ExactColumns(const Workspace& work, const Indices& ids) {
     std::size_t entries = 0;
     for (const Index id : ids) {
-      if (job.rows[id].columns.empty()) full_.push_back(static_cast<int>(rows_.size()));
-      rows_.push_back(&job.rows[id]);
-      entries += job.rows[id].columns.size();
+      if (work.rows[id].columns.empty()) full_.push_back(static_cast<int>(rows_.size()));
+      rows_.push_back(&work.rows[id]);
+      entries += work.rows[id].columns.size();
     }
-    Eigen::SparseMatrix<bool, Eigen::RowMajor> by_row(rows(), static_cast<Index>(job.slots.size()));
+    Eigen::SparseMatrix<bool, Eigen::RowMajor> by_row(rows(), static_cast<Index>(work.slots.size()));
     by_row.reserve(checked_entries(entries));
     for (Index i = 0; i < rows(); ++i) {
       by_row.startVec(i);
@@ -49,14 +49,14 @@ class ExactColumns {
 };
 
 /// Short rows first, since eliminating them first causes the least fill.
-inline void sort_by_length(const Job& job, Indices& ids) {
-  const auto key = [&](Index id) { return std::pair(job.rows[id].values.size(), -id); };
+inline void sort_by_length(const Workspace& work, Indices& ids) {
+  const auto key = [&](Index id) { return std::pair(work.rows[id].values.size(), -id); };
   std::sort(ids.begin(), ids.end(), [&](Index a, Index b) { return key(a) < key(b); });
 }
 
 /// The first columns in `order` that make a basis for some rows; too few if the rows are dependent.
-inline Indices basic_columns(Job& job, const ExactColumns& columns, const Indices& order) {
-  Echelon echelon(columns.rows(), job.effort);
+inline Indices basic_columns(Workspace& work, const ExactColumns& columns, const Indices& order) {
+  Echelon echelon(columns.rows(), work.budget);
   Indices basic;
   for (auto j = order.begin(); j != order.end() && !echelon.is_full(); ++j)
     if (echelon.add(columns[*j])) basic.push_back(*j);

@@ -7,16 +7,16 @@ namespace polyakit::detail::exact {
 
 /// Multipliers whose sum of h vanishes exactly on the live columns, if any do that agree with `guess` on
 /// all but the rows `adjustable`. Those must be independent.
-inline Terms repaired(Job& job, const Live& live, Terms guess, Indices adjustable) {
+inline Terms repaired(Workspace& work, const Live& live, Terms guess, Indices adjustable) {
   // A multiple of sum(p) = 1 stands in for the right-hand sides, so that sparse rows stay sparse.
   sort_terms(guess);
   if (!guess.empty() && guess[0].index == 0) guess.erase(guess.begin());
   Rational total;
-  for (const Term& term : guess) total -= term.value * job.rows[term.index].rhs;
+  for (const Term& term : guess) total -= term.value * work.rows[term.index].rhs;
   guess.insert(guess.begin(), {0, total});
   if (std::find(adjustable.begin(), adjustable.end(), 0) == adjustable.end()) adjustable.push_back(0);
-  sort_by_length(job, adjustable);
-  job.effort.spend(1000.0 * guess.size());
+  sort_by_length(work, adjustable);
+  work.budget.spend(1000.0 * guess.size());
 
   const auto unknowns = static_cast<Index>(adjustable.size());
   Indices ids = adjustable;
@@ -26,8 +26,8 @@ inline Terms repaired(Job& job, const Live& live, Terms guess, Indices adjustabl
   std::vector<Rational> y;
   for (const Index id : ids) y.push_back(find_term(guess, id) ? *find_term(guess, id) : 0);
 
-  const ExactColumns columns(job, ids);
-  Echelon echelon(unknowns, job.effort);
+  const ExactColumns columns(work, ids);
+  Echelon echelon(unknowns, work.budget);
   for (auto j = live.columns.begin(); j != live.columns.end() && !echelon.is_full(); ++j) {
     Terms equation = columns[*j];
     Rational constant;

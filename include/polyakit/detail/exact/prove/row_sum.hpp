@@ -17,11 +17,11 @@ struct RowSum {
 
 /// Exact if the scalar is Rational.
 template <class Scalar>
-RowSum<Scalar> sum_rows(Job& job, const Live& live, const Terms& y) {
+RowSum<Scalar> sum_rows(Workspace& work, const Live& live, const Terms& y) {
   RowSum<Scalar> total;
   Scalar product = 0;
   for (const Term& term : y) {
-    const Row& row = job.rows[term.index];
+    const Row& row = work.rows[term.index];
     const double weight = truncated(term.value);
     const auto add = [&](Scalar& sum, Index j, double value) {
       if constexpr (std::is_same_v<Scalar, Rational>) {
@@ -31,10 +31,10 @@ RowSum<Scalar> sum_rows(Job& job, const Live& live, const Terms& y) {
           product = value;
         product *= term.value;
         sum += product;
-        job.effort.spend(cost_of(sum));
+        work.budget.spend(cost_of(sum));
         constexpr double few_limbs = 16;
         if (limbs(sum) > few_limbs)
-          Effort::require_room(sizeof(mp_limb_t) * limbs(sum) * total.values.size());
+          Budget::require_room(sizeof(mp_limb_t) * limbs(sum) * total.values.size());
       } else {
         sum += weight * value;
       }
@@ -43,43 +43,45 @@ RowSum<Scalar> sum_rows(Job& job, const Live& live, const Terms& y) {
     total.values.reserve(row.values.size());
     row.for_each([&](Index j, double value) {
       if (live.place[j] < 0) return;
-      if (job.slots[j] < 0) {
-        job.slots[j] = static_cast<int>(total.columns.size());
+      if (work.slots[j] < 0) {
+        work.slots[j] = static_cast<int>(total.columns.size());
         total.columns.push_back(j);
         total.values.emplace_back();
       }
-      add(total.values[job.slots[j]], j, value);
+      add(total.values[work.slots[j]], j, value);
     });
-    job.effort.spend(4.0 * row.values.size());
+    work.budget.spend(4.0 * row.values.size());
   }
-  for (const Index j : total.columns) job.slots[j] = -1;
+  for (const Index j : total.columns) work.slots[j] = -1;
   return total;
 }
 
 /// The same sum of h in terms of the given rows, scaled by a power of two so that doubles can follow it.
-inline Terms expanded(Job& job, const Terms& y) {
+inline Terms on_given_rows(Workspace& work, const Terms& y) {
   Terms given;
   for (const Term& term : y)
-    if (term.index > 0 && term.value != 0 && job.rows[term.index].recipe.empty()) given.push_back(term);
+    if (term.index > 0 && term.value != 0 && work.rows[term.index].recipe.empty()) given.push_back(term);
   sort_terms(given);
-  job.effort.spend(1000.0 * given.size());
+  work.budget.spend(1000.0 * given.size());
   for (const Term& term : y)
-    if (const Terms& recipe = job.rows[term.index].recipe; !recipe.empty())
-      given = add_scaled(std::move(given), term.value, recipe, job.effort);
+    if (const Terms& recipe = work.rows[term.index].recipe; !recipe.empty())
+      given = add_scaled(std::move(given), term.value, recipe, work.budget);
   long exponent = std::numeric_limits<long>::min();
   for (const Term& term : given) exponent = std::max(exponent, exponent_of(term.value));
   for (Term& term : given) term.value = times_power_of_two(std::move(term.value), -exponent);
   return given;
 }
 
-inline double tolerance_of(const Job& job, const Terms& y) {
+/// How far each entry of sum y_i h_i may lie from what was meant.
+inline double tolerance_of(const Workspace& work, const Terms& y) {
   double sum = 0;
-  for (const Term& term : y) sum += std::abs(term.value.get_d()) * job.rows[term.index].tolerance;
+  for (const Term& term : y) sum += std::abs(term.value.get_d()) * work.rows[term.index].tolerance;
   return sum * tolerance_safety;
 }
 
-/// z = sum y_i h_i on the live columns, precise enough to tell on which side of +-tolerance its extremes lie.
-struct Residual {
+/// The dual slack z = sum y_i h_i on the live columns, precise enough to tell on which side of +-tolerance
+/// its extremes lie.
+struct DualSlack {
   Indices columns;
   std::vector<double> values;
   double elsewhere = 0;  ///< Its value in the other live columns.
@@ -91,8 +93,8 @@ struct Residual {
 
 /// Takes the right-hand side from each entry of the sum, and only then rounds it.
 template <class Scalar, class Round>
-Residual rounded_residual(RowSum<Scalar> sum, const Live& live, Round round) {
-  Residual z;
+DualSlack rounded_dual_slack(RowSum<Scalar> sum, const Live& live, Round round) {
+  DualSlack z;
   z.columns = std::move(sum.columns);
   for (Scalar& value : sum.values) {
     value -= sum.rhs;
@@ -109,16 +111,16 @@ Residual rounded_residual(RowSum<Scalar> sum, const Live& live, Round round) {
 }
 
 /// Sums in doubles, and again in rationals if the error bound leaves an extreme of z in doubt.
-inline Residual residual_of(Job& job, const Live& live, const Terms& y) {
+inline DualSlack dual_slack(Workspace& work, const Live& live, const Terms& y) {
   assert(live.count() > 0);
   double weight = 0;
   for (const Term& term : y) weight += std::abs(term.value.get_d());
-  const double tolerance = tolerance_of(job, y);
-  Residual z = rounded_residual(sum_rows<double>(job, live, y), live, [](double value) { return value; });
+  const double tolerance = tolerance_of(work, y);
+  DualSlack z = rounded_dual_slack(sum_rows<double>(work, live, y), live, [](double value) { return value; });
   z.error = sum_error(static_cast<Index>(y.size())) * weight;
   const auto is_in_doubt = [&](double value) { return std::abs(std::abs(value) - tolerance) <= z.error; };
   if (is_in_doubt(z.least) || is_in_doubt(z.greatest))
-    z = rounded_residual(sum_rows<Rational>(job, live, y), live, truncated);
+    z = rounded_dual_slack(sum_rows<Rational>(work, live, y), live, truncated);
   z.tolerance = tolerance;
   return z;
 }

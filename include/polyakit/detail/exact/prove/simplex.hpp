@@ -10,15 +10,15 @@ namespace polyakit::detail::exact {
 /// 1 - t of the depth, and an artificial variable for each row, numbered in that order.
 class Simplex {
  public:
-  Simplex(Job& job, const Live& live, const System& system)
-      : job_(job),
+  Simplex(Workspace& work, const Live& live, const System& system)
+      : work_(work),
         live_(live),
         ids_(joined(system)),
-        columns_(job, ids_),
+        columns_(work, ids_),
         n_(live.count()),
         m_(static_cast<Index>(ids_.size())),
         equalities_(static_cast<Index>(system.equalities.size())) {
-    for (const Index id : ids_) rhs_.push_back(job.rows[id].exact_rhs());
+    for (const Index id : ids_) rhs_.push_back(work.rows[id].exact_rhs());
   }
 
   /// The greatest t for which some p has every entry at least t / n and every slack at least t.
@@ -28,9 +28,9 @@ class Simplex {
     const bool tightened = margin == Margin::beyond_tolerances;
     for (Index i = 0; i < m_; ++i) {
       Rational g = i >= equalities_ ? n_ : 0;
-      for (const Rational& value : sum_rows<Rational>(job_, live_, {{ids_[i], 1}}).values) g += value;
+      for (const Rational& value : sum_rows<Rational>(work_, live_, {{ids_[i], 1}}).values) g += value;
       g /= n_;
-      rhs_[i] -= g + (tightened && i >= equalities_ ? job_.rows[ids_[i]].tolerance : 0);
+      rhs_[i] -= g + (tightened && i >= equalities_ ? work_.rows[ids_[i]].tolerance : 0);
       if (g != 0) shortfall_column_.push_back({i, -g});
     }
     find_vertex();
@@ -55,7 +55,7 @@ class Simplex {
     return p;
   }
 
-  /// The optimal multipliers of the job's rows.
+  /// The optimal multipliers of the workspace's rows.
   Terms multipliers() const {
     Terms y = y_;
     for (Term& term : y) term.index = ids_[term.index];
@@ -88,9 +88,9 @@ class Simplex {
     for (const Term& term : a)
       if (const Rational* other = find_term(b, term.index)) {
         sum += term.value * *other;
-        job_.effort.spend_exactly(cost_of(sum));
+        work_.budget.spend_exactly(cost_of(sum));
       }
-    job_.effort.spend_exactly(20.0 * a.size() + 20);
+    work_.budget.spend_exactly(20.0 * a.size() + 20);
     return sum;
   }
 
@@ -110,7 +110,7 @@ class Simplex {
     y_.clear();
     objective_ = 0;
     for (Index i = 0; i < m_; ++i) {
-      y_ = add_scaled(std::move(y_), -cost(basis_[i]), inverse_[i], job_.effort);
+      y_ = add_scaled(std::move(y_), -cost(basis_[i]), inverse_[i], work_.budget);
       objective_ += cost(basis_[i]) * rhs_[i];
     }
     Vector rough_cost(shortfall() + 1);
@@ -125,7 +125,7 @@ class Simplex {
       const Rational reduced_cost = cost(j) + dot(y_, entries);
       assert(reduced_cost < 0);
       const Index i = pivot(j, entries);
-      y_ = add_scaled(std::move(y_), -reduced_cost, inverse_[i], job_.effort);
+      y_ = add_scaled(std::move(y_), -reduced_cost, inverse_[i], work_.budget);
       objective_ += reduced_cost * rhs_[i];
       stalls = rhs_[i] == 0 ? stalls + 1 : 0;
     }
@@ -135,7 +135,7 @@ class Simplex {
   Index entering(const Cost& cost, const Vector& rough_cost, Rule rule) const {
     Vector prices = rough_cost, errors = rough_cost.cwiseAbs();
     for (const Term& term : y_) {
-      const Row& row = job_.rows[ids_[term.index]];
+      const Row& row = work_.rows[ids_[term.index]];
       const double y = truncated(term.value);
       const auto add = [&](Index j, double value) {
         prices[j] += y * value;
@@ -143,9 +143,9 @@ class Simplex {
       };
       live_.for_each(row, add);
       if (term.index >= equalities_) add(n_ + term.index, 1);
-      job_.effort.spend_exactly(3.0 * row.values.size());
+      work_.budget.spend_exactly(3.0 * row.values.size());
     }
-    job_.effort.spend_exactly(5.0 * prices.size());
+    work_.budget.spend_exactly(5.0 * prices.size());
     errors *= sum_error(m_);
     const auto improves = [&](Index j) { return cost(j) + dot(y_, column(j)) < 0; };
     if (rule == Rule::dantzig) {
@@ -175,15 +175,15 @@ class Simplex {
       step = ratio;
     }
     if (leaving < 0) throw std::logic_error("polyakit: the simplex method found no bound");
-    inverse_[leaving] = add_scaled({}, 1 / rates[leaving], inverse_[leaving], job_.effort);
+    inverse_[leaving] = add_scaled({}, 1 / rates[leaving], inverse_[leaving], work_.budget);
     double bytes = 0;
     for (Index i = 0; i < m_; ++i) {
       if (i != leaving && rates[i] != 0) {
-        inverse_[i] = add_scaled(std::move(inverse_[i]), -rates[i], inverse_[leaving], job_.effort);
+        inverse_[i] = add_scaled(std::move(inverse_[i]), -rates[i], inverse_[leaving], work_.budget);
         rhs_[i] -= step * rates[i];
       }
       bytes += bytes_of(inverse_[i]);
-      Effort::require_room(bytes);
+      Budget::require_room(bytes);
     }
     assert(step >= 0);
     rhs_[leaving] = step;
@@ -191,7 +191,7 @@ class Simplex {
     return leaving;
   }
 
-  Job& job_;
+  Workspace& work_;
   const Live& live_;
   const Indices ids_;
   const ExactColumns columns_;
