@@ -48,6 +48,53 @@ void bad_input_throws() {
   BOOST_TEST_THROWS(Constraints(2).force_zero(2), std::invalid_argument);
 }
 
+void sparse_rows_are_exact() {
+  const Rational third(1, 3), hair = Rational(1) >> 100;
+  const auto with_cap = [&](const Rational& cap) {
+    return reduce(Constraints(5)
+                      .add_row(Source::eq, SparseRow().push(1, third).push(3, -1), 0)
+                      .add_row(Source::ub, SparseRow().push(1, -1), Rational(-1, 2))
+                      .add_row(Source::ub, SparseRow().push(0, 0).push(3, 6), cap));
+  };
+  BOOST_TEST(with_cap(1).implied_rows == (Indices{0, 1}));
+  BOOST_TEST_EQ(with_cap(1).exact_interior_point()[3], Rational(1, 6));
+  BOOST_TEST_EQ(with_cap(1 + hair).dimension(), 3);
+  BOOST_TEST_THROWS(with_cap(1 - hair), InfeasibleError);
+
+  const SparseRow full{{}, {0, 1}, {{0, -third}}};
+  BOOST_TEST_EQ(reduce(Constraints(2).add_row(Source::eq, full, 0)).exact_interior_point()[1],
+                Rational(1, 4));
+  BOOST_TEST_EQ(reduce(Constraints(2).add_row(Source::eq, {}, 0)).dimension(), 1);
+  BOOST_TEST_THROWS(reduce(Constraints(2).add_row(Source::ub, {}, -1)), InfeasibleError);
+}
+
+void bad_sparse_rows_throw() {
+  const Rational half(1, 2);
+  BOOST_TEST_THROWS(SparseRow().push(-1, 1), std::invalid_argument);
+  BOOST_TEST_THROWS(SparseRow().push(Index{1} << 32, 1), std::invalid_argument);
+  for (const SparseRow& a : std::vector<SparseRow>{
+           SparseRow().push(3, 1),
+           SparseRow().push(1, 1).push(0, 1),
+           SparseRow().push(1, 1).push(1, half),
+           SparseRow().push(1, std::nan("")),
+           {{-1}, {1}, {}},
+           {{0, 1}, {1}, {}},
+           {{}, {1, 1}, {}},
+           {{0}, {0}, {{1, half}}},
+           {{}, {0, 0, 0}, {{3, half}}},
+           {{0, 1}, {0, 0}, {{1, half}, {0, half}}},
+       })
+    BOOST_TEST_THROWS(Constraints(3).add_row(Source::ub, a, 1), std::invalid_argument);
+}
+
+void zero_alphas_force_zeros() {
+  const Reduction set = reduce(Constraints(4).force_zeros(Eigen::Vector4d(0, 1e-300, -0.0, 2)));
+  BOOST_TEST(set.zero_variables == (Indices{0, 2}));
+  BOOST_TEST_EQ(set.dimension(), 1);
+  BOOST_TEST_THROWS(reduce(Constraints(2).force_zeros(Vector::Zero(2))), InfeasibleError);
+  BOOST_TEST_THROWS(Constraints(2).force_zeros(Vector::Ones(3)), std::invalid_argument);
+}
+
 /// p[i] <= p[parent(i)] for each i above 0.
 Constraints tree(Index n, Index (*parent)(Index)) {
   SparseRows rows(n - 1, n);
@@ -106,6 +153,9 @@ int main() {
   rationals_are_exact();
   a_conflict_is_explained();
   bad_input_throws();
+  sparse_rows_are_exact();
+  bad_sparse_rows_throw();
+  zero_alphas_force_zeros();
   sparse_rows_and_bounds();
   an_interrupt_stops_it();
   planted_points_are_never_lost();
