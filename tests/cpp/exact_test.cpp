@@ -87,6 +87,15 @@ void bad_sparse_rows_throw() {
     BOOST_TEST_THROWS(Constraints(3).add_row(Source::ub, a, 1), std::invalid_argument);
 }
 
+void a_rational_means_its_value_alone() {
+  const SparseRow twice{{0}, {0.5}, {{0, Rational(1, 3)}}};
+  BOOST_TEST_THROWS(Constraints(2).add_row(Source::eq, twice, 0), std::invalid_argument);
+  // GMP's arithmetic assumes lowest terms and a positive denominator, which its constructor does not give.
+  const SparseRow raw{{0}, {0}, {{0, Rational(2, -6)}}};
+  const Reduction set = reduce(Constraints(2).add_row(Source::eq, raw, Rational(-1, 9)));
+  BOOST_TEST_EQ(set.exact_interior_point()[0], Rational(1, 3));
+}
+
 void zero_alphas_force_zeros() {
   const Reduction set = reduce(Constraints(4).force_zeros(Eigen::Vector4d(0, 1e-300, -0.0, 2)));
   BOOST_TEST(set.zero_variables == (Indices{0, 2}));
@@ -155,6 +164,7 @@ int main() {
   bad_input_throws();
   sparse_rows_are_exact();
   bad_sparse_rows_throw();
+  a_rational_means_its_value_alone();
   zero_alphas_force_zeros();
   sparse_rows_and_bounds();
   an_interrupt_stops_it();

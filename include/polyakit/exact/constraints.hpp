@@ -36,7 +36,7 @@ struct SparseRow {
 
   std::vector<int> columns;  ///< Rising. It may be empty if `values` covers every column.
   std::vector<double> values;
-  std::vector<std::pair<Index, Rational>> rationals;  ///< By column. Each stands in for a zero of `values`.
+  std::vector<std::pair<Index, Rational>> rationals;  ///< By rising column. `values` must be 0 there.
   bool single = false;                                ///< Whether any value was a single-precision float.
 };
 

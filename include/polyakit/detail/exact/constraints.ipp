@@ -35,7 +35,10 @@ inline Row make_row(SparseRow a, const Number& b) {
   row.values = std::move(a.values);
   row.rhs = b.value;
   if (b.rational) row.rationals.push_back({Row::rhs_index, *b.rational});
-  for (auto& [column, value] : a.rationals) row.rationals.push_back({column, std::move(value)});
+  for (auto& [column, value] : a.rationals) {
+    value.canonicalize();
+    row.rationals.push_back({column, std::move(value)});
+  }
 
   double inexact_a = 0;
   for (const double value : row.values) inexact_a = std::max(inexact_a, inexact_size(value, a.single));
@@ -50,20 +53,24 @@ inline Row make_row(SparseRow a, const Number& b) {
   return row;
 }
 
-inline bool is_sound(const SparseRow& a, Index size) {
+inline bool has_sound_columns(const SparseRow& a, Index size) {
   const std::vector<int>& columns = a.columns;
-  const auto holds = [&](Index column) {
-    return columns.empty() ? column >= 0 && column < Index(a.values.size())
-                           : std::binary_search(columns.begin(), columns.end(), column);
-  };
-  Index last = -1;
-  for (const auto& [column, value] : a.rationals) {
-    if (column <= last || !holds(column) || value.get_den() == 0) return false;
-    last = column;
-  }
   if (columns.empty()) return a.values.empty() || Index(a.values.size()) == size;
   return columns.size() == a.values.size() && columns.front() >= 0 && columns.back() < size &&
          std::adjacent_find(columns.begin(), columns.end(), std::greater_equal<>()) == columns.end();
+}
+
+/// Whether the rationals are in rising order, and each stands on a zero. Any other double there would set the
+/// row's scale and tolerance, although the rational replaces it. The columns must be sound.
+inline bool has_sound_rationals(const SparseRow& a) {
+  std::size_t k = 0;
+  const auto column_here = [&] { return a.columns.empty() ? Index(k) : a.columns[k]; };
+  for (const auto& [column, value] : a.rationals) {
+    while (k < a.values.size() && column_here() != column) ++k;
+    if (k == a.values.size() || a.values[k] != 0 || value.get_den() == 0) return false;
+    ++k;
+  }
+  return true;
 }
 
 }  // namespace detail::exact
@@ -90,8 +97,11 @@ POLYAKIT_INLINE Constraints& Constraints::add_row(Source::Kind kind, SparseRow a
   detail::require(kind == Source::ub || kind == Source::eq, "a bound is no row; use add_bounds");
   const Source source{kind, counts_[kind]};
   const char* suffix = kind == Source::ub ? "_ub[" : "_eq[";
-  detail::require(detail::exact::is_sound(a, size_), "A", suffix, source.index,
+  detail::require(detail::exact::has_sound_columns(a, size_), "A", suffix, source.index,
                   "] has columns that are out of range or out of order");
+  detail::require(
+      detail::exact::has_sound_rationals(a), "A", suffix, source.index,
+      "] has a rational that is out of order, stands on no zero of `values`, or has the denominator 0");
   if (static_cast<Index>(a.columns.size()) == size_) a.columns = std::vector<int>();
   for (std::size_t k = 0; k < a.values.size(); ++k)
     if (!std::isfinite(a.values[k]))
