@@ -39,9 +39,10 @@ class UrnCounts {
       return;
     }
     draw_masses(rng);
-    for (Index i = 0, left = k_; left > 0; left -= counts[i++]) {
+    for (Index i = 0, left = k_; left > 0; ++i) {
       if (i % 65536 == 65535) detail::poll(interrupt);
       counts[i] = detail::binomial(rng, left, masses_[i], later_masses_[i]);
+      left -= counts[i];
     }
   }
 
@@ -63,9 +64,10 @@ class UrnCounts {
     }
     const double least = exponents.minCoeff();
     double later = 0;
-    for (Index i = n - 1; i >= 0; later += masses_[i--]) {
+    for (Index i = n - 1; i >= 0; --i) {
       if (exponents[i] > least) masses_[i] *= std::exp((least - exponents[i]) / unit);
       later_masses_[i] = later;
+      later += masses_[i];
     }
   }
 

@@ -45,7 +45,7 @@ inline std::optional<std::string> disagreement(const Problem& problem, const Sha
   for (Index m = 0; m < shards.size(); ++m) {
     poll(shards.options().interrupt);
     const Matrix draws = shards.subsample(m, count);
-    Matrix moved = draws, &step = steps.emplace_back(Matrix::Zero(draws.rows(), 2));
+    Matrix moved = draws, step = Matrix::Zero(draws.rows(), 2);
     // Each half is steered by the other's moments, since the steps must not depend on their starts.
     const Index half = draws.rows() / 2;
     for (const Index first : {Index{0}, half}) {
@@ -55,12 +55,15 @@ inline std::optional<std::string> disagreement(const Problem& problem, const Sha
       for (Index t = first; t < first + half; ++t) {
         const Index j = column_at(t);
         const double spread = std::sqrt(covariance(j, j)) + 1e-9 * problem.hull.spread[j];
-        step.row(t) << (draws(t, j) - mean[j]) / spread, rng() % 2 ? step_size : -step_size;
+        step(t, 0) = (draws(t, j) - mean[j]) / spread;
+        step(t, 1) = rng() % 2 ? step_size : -step_size;
         moved.row(t) += step(t, 1) / spread * covariance.row(j);
       }
     }
     for (const Index t : places_of(!within(problem.support, moved))) moved.row(t) = draws.row(t);
-    points.emplace_back(2 * draws.rows(), d) << draws, moved;
+    points.emplace_back(2 * draws.rows(), d);
+    points.back() << draws, moved;
+    steps.push_back(std::move(step));
   }
 
   // The statistics are each column's drift, then the drift from all bounds, outward, and uphill.
@@ -87,7 +90,8 @@ inline std::optional<std::string> disagreement(const Problem& problem, const Sha
   for (Index k = 0; k < d + 3; ++k)
     evidence[k] = std::max(joint_score(scores.col(k)), scores.col(k).abs().maxCoeff() - 1);
   Index k = 0, m = 0;
-  if (normal_tail(evidence.maxCoeff(&k)) > false_alarms / static_cast<double>(d + 3)) return {};
+  const double strongest = evidence.maxCoeff(&k);
+  if (normal_tail(strongest) > false_alarms / static_cast<double>(d + 3)) return {};
   scores.col(k).abs().maxCoeff(&m);
   return message("it does not fit the draws of ", shards.shard_name(m),
                  k < d ? " in " + shards.column_name(k) : "");

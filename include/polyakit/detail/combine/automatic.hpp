@@ -20,7 +20,7 @@ inline void require_continuous(const Shards& shards, const Hull& hull) {
 
 inline Combined in_rounds(const Shards& shards, const Gaussians& gaussians, const Indices& suspects,
                           Engine& rng) {
-  Problem problem(shards, gaussians);
+  Problem problem = problem_of(shards, gaussians);
   if (!suspects.empty() && !shards.options().second_round)
     problem.doubt(shards.column_names(suspects),
                   " seems to be a function of other columns, so the draws have no density to fit. "
@@ -32,7 +32,7 @@ inline Combined in_rounds(const Shards& shards, const Gaussians& gaussians, cons
 
 inline Combined automatic(const Shards& shards, const Gaussians& gaussians, Engine& rng) {
   require_continuous(shards, gaussians.hull);
-  const DerivedColumns derived(shards, gaussians.hull);
+  const DerivedColumns derived = find_derived_columns(shards, gaussians.hull);
   if (derived.columns.empty()) return in_rounds(shards, gaussians, derived.suspects, rng);
 
   // The caller's functions still see whole rows.
@@ -50,7 +50,7 @@ inline Combined automatic(const Shards& shards, const Gaussians& gaussians, Engi
     draws.push_back(derived.without(shards.subsample(m, shards[m].rows)));
   const std::vector<ShardView> views(draws.begin(), draws.end());
   const Shards parameters(views, options);
-  Combined result = in_rounds(parameters, Gaussians(parameters), derived.suspects, rng);
+  Combined result = in_rounds(parameters, fit_gaussians(parameters), derived.suspects, rng);
   result.draws = derived.restore(result.draws);
   result.derived = derived.columns;
   for (const Index j : derived.columns) result.error[j] = result.error.maxCoeff();

@@ -41,12 +41,16 @@ inline Combined combine_checked(const Shards& shards, std::uint64_t seed) {
   const CombineOptions& options = shards.options();
   Engine rng(seed);
   const Pairing pairing{shards.shortest(), options.shuffle ? Shuffle(rng()) : std::nullopt};
-  if (shards.size() == 1 && !options.second_round) return {average(shards, pairing), 1, 0, {}, {}, false, {}};
+  if (shards.size() == 1 && !options.second_round) {
+    Combined alone;
+    alone.draws = average(shards, pairing);
+    return alone;
+  }
   if (options.method == Combiner::average) return checked(shards, average(shards, pairing), nullptr);
   if (options.method == Combiner::consensus_diagonal)
     return checked(shards, consensus_diagonal(shards, pairing), nullptr);
 
-  const Gaussians gaussians(shards);
+  const Gaussians gaussians = fit_gaussians(shards);
   if (gaussians.hull.rank() == 0) return checked(shards, average(shards, pairing), nullptr);
   if (options.method == Combiner::automatic) return automatic(shards, gaussians, rng);
   if (options.method == Combiner::consensus)
@@ -67,7 +71,7 @@ POLYAKIT_INLINE Vector likely_error(const std::vector<ShardView>& shards, const 
   options.force = true;
   const Shards all(shards, options);
   detail::require(draws.rows() > 0 && draws.cols() == all.columns(), "the draws do not match the shards");
-  return GaussianError(all, Gaussians(all)).of(draws);
+  return gaussian_error(all, fit_gaussians(all)).of(draws);
 }
 
 POLYAKIT_INLINE Index count_parameters(const std::vector<ShardView>& shards, const Interrupt& interrupt) {
@@ -76,8 +80,9 @@ POLYAKIT_INLINE Index count_parameters(const std::vector<ShardView>& shards, con
   options.parameters_first = true;
   options.interrupt = interrupt;
   const Shards all(shards, options);
-  const Hull hull = Gaussians(all).hull;
-  return hull.rank() == 0 ? 0 : hull.rank() - static_cast<Index>(DerivedColumns(all, hull).formulas.size());
+  const Hull hull = fit_gaussians(all).hull;
+  return hull.rank() == 0 ? 0
+                          : hull.rank() - static_cast<Index>(find_derived_columns(all, hull).formulas.size());
 }
 
 }  // namespace polyakit

@@ -17,37 +17,6 @@ struct Contrast {
   double autocorrelation_time = 0;
   Vector coefficients;  ///< Of the features so far. They start as the shard's Gaussian.
 
-  Contrast(const Problem& problem, Index m, const Features& quadratics) {
-    constexpr Index ratio = 3;
-    constexpr double freedom = 5, nearly_gaussian = 1e6, trimmed = 0.003;
-    const Gaussian& part = problem.gaussians.parts[m];
-    const Matrix &draws = problem.draws[m], z = problem.hull.z(draws);
-    Engine rng(0, static_cast<std::uint64_t>(m));
-    // Axes made from the draws give the same reference points whatever the columns' order and units.
-    const Matrix axes = cross(normals(z.rows(), z.cols(), rng), part.to_standard(z));
-    const Matrix turn = times(GramSolver(gram_of(transposed(axes)), 0).half_inverse(), axes);
-    const Gaussian turned{part.mean, times(turn, part.root), {}};
-    Matrix both((1 + ratio) * draws.rows(), draws.cols());
-    both << draws, problem.hull.x(turned.draw_t(ratio * draws.rows(), freedom, rng));
-    Mask kept = within(problem.support, both);
-    for (const Index j : problem.hull.moving())
-      for (const double sign : {1, -1}) {
-        const auto is_here = [&](const Bound& bound) {
-          return bound.is_sure && bound.column == j && bound.sign == sign;
-        };
-        if (std::none_of(problem.support.begin(), problem.support.end(), is_here))
-          kept = kept && sign * both.col(j).array() > quantile(sign * draws.col(j), trimmed);
-      }
-    points = rows_at(both, places_of(kept));
-    is_draw = Array::Zero(points.rows());
-    is_draw.head(kept.head(draws.rows()).count()) = 1;
-    offset = -part.log_density_t(problem.hull.z(points), freedom) - std::log(ratio);
-    coefficients = least_squares(quadratics(draws), part.log_density_t(z, nearly_gaussian));
-    for (const auto& column : z.colwise())
-      autocorrelation_time += std::fmax(static_cast<double>(z.rows()) / effective_sample_size(column), 1.0) /
-                              static_cast<double>(z.cols());
-  }
-
   /// Newton's method, with step halving. Returns the coefficients' covariance.
   Matrix fit(const Features& features, const Interrupt& check) {
     constexpr double least_gain = 0.1;
@@ -65,9 +34,8 @@ struct Contrast {
       const Matrix half = GramSolver(information, 1e-9).half_inverse(), covariance = cross(half, half);
       const Vector gradient = cross(values, Vector(is_draw - chance));
       Vector step = times(covariance, gradient);
-      for (const double level = likelihood(coefficients);
-           step.dot(gradient) > least_gain && !(likelihood(coefficients + step) > level);)
-        step /= 2;
+      const double before = likelihood(coefficients);
+      while (step.dot(gradient) > least_gain && !(likelihood(coefficients + step) > before)) step /= 2;
       if (!(step.dot(gradient) > least_gain) || pass == most_passes) return autocorrelation_time * covariance;
       coefficients += step;
     }
@@ -88,6 +56,41 @@ struct Contrast {
   }
 };
 
+/// For shard m, with coefficients that give its Gaussian.
+inline Contrast contrast_of(const Problem& problem, Index m, const Features& quadratics) {
+  constexpr Index ratio = 3;
+  constexpr double freedom = 5, nearly_gaussian = 1e6, trimmed = 0.003;
+  const Gaussian& part = problem.gaussians.parts[m];
+  const Matrix &draws = problem.draws[m], z = problem.hull.z(draws);
+  Engine rng(0, static_cast<std::uint64_t>(m));
+  // Axes made from the draws give the same reference points whatever the columns' order and units.
+  const Matrix axes = cross(normals(z.rows(), z.cols(), rng), part.to_standard(z));
+  const Matrix turn = times(GramSolver(gram_of(transposed(axes)), 0).half_inverse(), axes);
+  const Gaussian turned{part.mean, times(turn, part.root), {}};
+  Matrix both((1 + ratio) * draws.rows(), draws.cols());
+  both << draws, problem.hull.x(turned.draw_t(ratio * draws.rows(), freedom, rng));
+  Mask kept = within(problem.support, both);
+  for (const Index j : problem.hull.moving())
+    for (const double sign : {1, -1}) {
+      const auto is_here = [&](const Bound& bound) {
+        return bound.is_sure && bound.column == j && bound.sign == sign;
+      };
+      if (std::none_of(problem.support.begin(), problem.support.end(), is_here))
+        kept = kept && sign * both.col(j).array() > quantile(sign * draws.col(j), trimmed);
+    }
+  Contrast contrast;
+  contrast.points = rows_at(both, places_of(kept));
+  contrast.is_draw = Array::Zero(contrast.points.rows());
+  contrast.is_draw.head(kept.head(draws.rows()).count()) = 1;
+  contrast.offset = -part.log_density_t(problem.hull.z(contrast.points), freedom) - std::log(ratio);
+  contrast.coefficients = least_squares(quadratics(draws), part.log_density_t(z, nearly_gaussian));
+  for (const auto& column : z.colwise())
+    contrast.autocorrelation_time +=
+        std::fmax(static_cast<double>(z.rows()) / effective_sample_size(column), 1.0) /
+        static_cast<double>(z.cols());
+  return contrast;
+}
+
 /// At most `most` features for which the shards' `scores` give strong evidence. They are logs or powers and
 /// not both, for either can stand in for the other, and a stray log would move the product off its bound.
 inline Indices strongest(const Features& features, const Eigen::ArrayXXd& scores, Index most) {
@@ -103,48 +106,54 @@ inline Indices strongest(const Features& features, const Eigen::ArrayXXd& scores
   (logs_win ? powers : logs).setZero();
   const double least = powers.maxCoeff() / 2;
   Indices chosen;
-  for (Index k = 0; most-- > 0 && evidence.maxCoeff(&k) > least && normal_tail(evidence[k]) < false_alarms;
-       evidence[k] = 0)
+  while (static_cast<Index>(chosen.size()) < most) {
+    Index k = 0;
+    const double score = evidence.maxCoeff(&k);
+    if (!(score > least && normal_tail(score) < false_alarms)) break;
     chosen.push_back(k);
+    evidence[k] = 0;
+  }
   return chosen;
 }
 
-/// Forward regression: features join the quadratics by score tests in all shards at once.
 struct ContrastFit {
   Features features;
   Matrix coefficients;  ///< A column for each shard.
   Matrix covariance;    ///< Of their sum.
-  Index powers = 0;     ///< The features of degree 3 or more. Many show a shape that no polynomial has.
-
-  static constexpr Index budget = 170;
-
-  explicit ContrastFit(const Problem& problem) : features(problem, budget) {
-    constexpr int most_rounds = 10;
-    const Shards& shards = problem.shards;
-    const Features all = features;
-    Indices active;
-    for (Index k = 0; k < all.tiers[1]; ++k)
-      if (!all.is_log(k)) active.push_back(k);
-    std::vector<Contrast> contrasts;
-    for (Index m = 0; m < shards.size(); ++m) contrasts.emplace_back(problem, m, all.subset(active));
-    std::vector<Matrix> covariances(contrasts.size());
-    Eigen::ArrayXXd scores(shards.size(), all.size());
-    for (int round = 1;; ++round) {
-      features = all.subset(active);
-      coefficients.resize(features.size(), shards.size());
-      shards.for_each(Problem::heavy, [&](Index m, const Interrupt& check) {
-        covariances[m] = contrasts[m].fit(features, check);
-        coefficients.col(m) = contrasts[m].coefficients;
-        scores.row(m) = contrasts[m].scores(all, active);
-      });
-      const Indices joining = strongest(all, scores, problem.hull.rank());
-      if (joining.empty() || round == most_rounds) break;
-      active.insert(active.end(), joining.begin(), joining.end());
-    }
-    powers = std::count_if(active.begin(), active.end(), [&](Index k) { return k >= all.tiers[1]; });
-    covariance.setZero(features.size(), features.size());
-    for (const Matrix& own : covariances) covariance += own;
-  }
+  Index powers;         ///< The features of degree 3 or more. Many show a shape that no polynomial has.
 };
+
+/// Forward regression: features join the quadratics by score tests in all shards at once.
+inline ContrastFit fit_by_contrast(const Problem& problem) {
+  constexpr Index budget = 170;
+  constexpr int most_rounds = 10;
+  const Shards& shards = problem.shards;
+  const Features all(problem, budget);
+  Indices active;
+  for (Index k = 0; k < all.tiers[1]; ++k)
+    if (!all.is_log(k)) active.push_back(k);
+  std::vector<Contrast> contrasts;
+  for (Index m = 0; m < shards.size(); ++m) contrasts.push_back(contrast_of(problem, m, all.subset(active)));
+  std::vector<Matrix> covariances(contrasts.size());
+  Eigen::ArrayXXd scores(shards.size(), all.size());
+  Matrix coefficients;
+  for (int round = 1;; ++round) {
+    const Features features = all.subset(active);
+    coefficients.resize(features.size(), shards.size());
+    shards.for_each(Problem::heavy, [&](Index m, const Interrupt& check) {
+      covariances[m] = contrasts[m].fit(features, check);
+      coefficients.col(m) = contrasts[m].coefficients;
+      scores.row(m) = contrasts[m].scores(all, active);
+    });
+    const Indices joining = strongest(all, scores, problem.hull.rank());
+    if (joining.empty() || round == most_rounds) break;
+    active.insert(active.end(), joining.begin(), joining.end());
+  }
+  const Index powers =
+      std::count_if(active.begin(), active.end(), [&](Index k) { return k >= all.tiers[1]; });
+  Matrix covariance = Matrix::Zero(coefficients.rows(), coefficients.rows());
+  for (const Matrix& own : covariances) covariance += own;
+  return {all.subset(active), coefficients, covariance, powers};
+}
 
 }  // namespace polyakit::detail::combining

@@ -56,72 +56,31 @@ struct Formula {
   }
 };
 
-/// Seeks a formula for each column, in draws pooled from all shards.
-class DerivedColumns {
- public:
-  std::vector<Formula> formulas;
-  Indices columns;   ///< Those with a formula, and those that are linear in one.
-  Indices suspects;  ///< Those that a formula came near to giving.
+/// Seeks formulas in draws pooled from all shards.
+struct FormulaSearch {
+  const Hull& hull;
+  const Matrix& pool;
+  std::size_t most_terms;
 
-  /// `hull` must outlive this object.
-  DerivedColumns(const Shards& shards, const Hull& hull) : hull_(hull), pool_(shards.pooled(1500)) {
-    constexpr double exact_error = 0.015, suspect_error = 0.1;
-    most_terms_ = count_distinct(pool_.col(hull.free[0])) / 8;
-    Mask is_derived = Mask::Zero(shards.columns());
-    for (Index k = 0; k < hull.rank(); ++k) {
-      poll(shards.options().interrupt);
-      const Index j = hull.free[k];
-      const Formula formula =
-          best_formula(j, shards.options().parameters_first ? k + 1 : hull.rank(), is_derived);
-      if (formula.error < suspect_error && formula.error >= exact_error) suspects.push_back(j);
-      if (!(formula.error < exact_error)) continue;
-      if (!shards.options().parameters_first)
-        refuse(shards.column_name(j), " and ", shards.column_name(formula.plain[0]),
-               " are tied by a formula, perhaps with others, so the result depends on which are the "
-               "model's parameters. List those with the option columns, and any others after them");
-      formulas.push_back(formula);
-      const Array effects = transposed(times(hull.to_z.row(j), hull.to_x)) * hull.spread[j];
-      is_derived = is_derived || effects.abs() > 1e-3 * hull.spread.array();
-    }
-    columns = places_of(is_derived);
-  }
-
-  /// The same rows with the derived columns constant, which hides them from every later step.
-  Matrix without(Matrix rows) const {
-    for (const Index j : columns) rows.col(j).setConstant(hull_.centre[j]);
-    return rows;
-  }
-
-  /// The reverse.
-  Matrix restore(Matrix rows) const {
-    for (const Formula& formula : formulas)
-      rows.col(formula.column) = formula(formula.design(formula.inputs(hull_, rows)));
-    const Matrix tied = hull_.x(hull_.z(rows));
-    for (const Index j : columns) {
-      // A formula's error, however slight, must not carry a column across zero.
-      const double nearest = std::clamp(0.0, pool_.col(j).minCoeff(), pool_.col(j).maxCoeff());
-      rows.col(j) = (tied.col(j).array() * nearest < 0).select(nearest, tied.col(j));
-    }
-    return rows;
-  }
-
- private:
   /// Takes as inputs those of the first `rank` free columns whose partial correlation with column j is
   /// greatest.
   Formula best_formula(Index j, Index rank, const Mask& is_derived) const {
-    const Matrix weights = hull_.to_z.leftCols(rank);
+    const Matrix weights = hull.to_z.leftCols(rank);
     const Array precisions = times(weights, transposed(weights.row(j)));
     const Array scales = squared_row_norms(weights);
     Array strength = (scales > 0 && !is_derived).select(precisions.abs() / scales.sqrt(), -1);
     strength[j] = -1;
     Formula start{j, {}, {}};
-    const std::size_t most_inputs = std::min<std::size_t>(most_terms_ / 2, 40);
-    for (Index i = 0; start.plain.size() + start.logged.size() < most_inputs && strength.maxCoeff(&i) >= 0;) {
+    const std::size_t most_inputs = std::min<std::size_t>(most_terms / 2, 40);
+    while (start.plain.size() + start.logged.size() < most_inputs) {
+      Index i = 0;
+      const double greatest = strength.maxCoeff(&i);
+      if (!(greatest >= 0)) break;
       start.plain.push_back(i);
-      if (pool_.col(i).minCoeff() > 0) start.logged.push_back(i);
+      if (pool.col(i).minCoeff() > 0) start.logged.push_back(i);
       strength[i] = -1;
     }
-    const Array values = pool_.col(j);
+    const Array values = pool.col(j);
     const double unit = std::min(1 / std::sqrt(precisions[j]), (values - quantile(values, 0.5)).abs().mean());
     Formula best = start;
     for (const auto link : {Formula::Link::identity, Formula::Link::log, Formula::Link::logit}) {
@@ -137,26 +96,77 @@ class DerivedColumns {
     const Array odds = formula.link == Formula::Link::logit ? Array(values / (1 - values)) : values;
     const Vector target = formula.link == Formula::Link::identity ? values : Array(odds.log());
     if (!target.allFinite()) return;
-    const Matrix inputs = formula.inputs(hull_, pool_);
+    const Matrix inputs = formula.inputs(hull, pool);
     formula.terms = {{}};
     for (Index input = 0; input < inputs.cols(); ++input) formula.terms.push_back({input});
     // An odd function gains in every other round. A link must gain at once.
     double last_error = infinity,
            earlier_error = formula.link == Formula::Link::identity ? infinity : least_progress;
-    while (best.error > negligible_error && formula.terms.size() <= most_terms_) {
+    while (best.error > negligible_error && formula.terms.size() <= most_terms) {
       const Matrix design = formula.design(inputs);
       formula.coefficients = least_squares(design, target);
       formula.error = (formula(design) - values).abs().mean() / unit;
       if (formula.error < best.error) best = formula;
       if (!(formula.error < least_progress * earlier_error)) break;
-      earlier_error = std::exchange(last_error, formula.error);
+      earlier_error = last_error;
+      last_error = formula.error;
       formula.grow(design, inputs, target - times(design, formula.coefficients));
     }
   }
-
-  const Hull& hull_;
-  Matrix pool_;
-  std::size_t most_terms_;
 };
+
+struct DerivedColumns {
+  const Hull& hull;
+  Matrix pool;  ///< The draws that the formulas were fitted to.
+  std::vector<Formula> formulas;
+  Indices columns;   ///< Those with a formula, and those that are linear in one.
+  Indices suspects;  ///< Those that a formula came near to giving.
+
+  /// The same rows with the derived columns constant, which hides them from every later step.
+  Matrix without(Matrix rows) const {
+    for (const Index j : columns) rows.col(j).setConstant(hull.centre[j]);
+    return rows;
+  }
+
+  /// The reverse.
+  Matrix restore(Matrix rows) const {
+    for (const Formula& formula : formulas)
+      rows.col(formula.column) = formula(formula.design(formula.inputs(hull, rows)));
+    const Matrix tied = hull.x(hull.z(rows));
+    for (const Index j : columns) {
+      // A formula's error, however slight, must not carry a column across zero.
+      const double nearest = std::clamp(0.0, pool.col(j).minCoeff(), pool.col(j).maxCoeff());
+      rows.col(j) = (tied.col(j).array() * nearest < 0).select(nearest, tied.col(j));
+    }
+    return rows;
+  }
+};
+
+/// `hull` must outlive the result.
+inline DerivedColumns find_derived_columns(const Shards& shards, const Hull& hull) {
+  constexpr double exact_error = 0.015, suspect_error = 0.1;
+  const Matrix pool = shards.pooled(1500);
+  const FormulaSearch search{hull, pool,
+                             static_cast<std::size_t>(count_distinct(pool.col(hull.free[0])) / 8)};
+  std::vector<Formula> formulas;
+  Indices suspects;
+  Mask is_derived = Mask::Zero(shards.columns());
+  for (Index k = 0; k < hull.rank(); ++k) {
+    poll(shards.options().interrupt);
+    const Index j = hull.free[k];
+    const Formula formula =
+        search.best_formula(j, shards.options().parameters_first ? k + 1 : hull.rank(), is_derived);
+    if (formula.error < suspect_error && formula.error >= exact_error) suspects.push_back(j);
+    if (!(formula.error < exact_error)) continue;
+    if (!shards.options().parameters_first)
+      refuse(shards.column_name(j), " and ", shards.column_name(formula.plain[0]),
+             " are tied by a formula, perhaps with others, so the result depends on which are the "
+             "model's parameters. List those with the option columns, and any others after them");
+    formulas.push_back(formula);
+    const Array effects = transposed(times(hull.to_z.row(j), hull.to_x)) * hull.spread[j];
+    is_derived = is_derived || effects.abs() > 1e-3 * hull.spread.array();
+  }
+  return {hull, pool, formulas, places_of(is_derived), suspects};
+}
 
 }  // namespace polyakit::detail::combining

@@ -18,47 +18,6 @@ struct GaussianError {
   Array bias;          ///< From the shards' skewness and kurtosis.
   Array distances;     ///< The product's squared distance from each shard, per dimension.
 
-  GaussianError(const Shards& shards, const Gaussians& gaussians) : distances(Array::Zero(shards.size())) {
-    constexpr double bias_a_shape = 0.6;
-    const Hull& hull = gaussians.hull;
-    const Matrix root = times(gaussians.product.root, hull.to_x),
-                 response = cross(gaussians.product.root, root);
-    mean = hull.x(gaussians.product.mean).transpose();
-    spread = squared_row_norms(transposed(root)).sqrt().max(1e-300);
-    noise.setZero(shards.columns());
-    Array shape = noise, drift = noise, drift_noise = noise;
-    const auto count = static_cast<double>(shards.size());
-    for (Index m = 0; m < shards.size() && hull.rank() > 0; ++m) {
-      poll(shards.options().interrupt);
-      const Gaussian& part = gaussians.parts[m];
-      const Matrix draws = shifted(shards.subsample(m, Problem::most_draws), -hull.x(part.mean));
-      const Matrix pull = times(RowVector(gaussians.product.mean - part.mean), gaussians.precisions[m]);
-      const auto r = static_cast<double>(hull.rank());
-      distances[m] = part.distances(gaussians.product.mean)[0] / r;
-      // How the product's mean moves with the mean of the draws times `weights`, in batches.
-      const auto effects = [&](const Array& weights) {
-        const Matrix means = batch_means(scale_rows(draws, weights.matrix()));
-        return Matrix(times(times(times(means, hull.to_z), gaussians.precisions[m]), response));
-      };
-      // Each draw acts through its shard's mean and its precision.
-      const Matrix influence = effects(1 + times(draws, times(hull.to_z, transposed(pull))).array());
-      // A skewed shard's mode is not its mean. In a random split, the shard's distance makes up for that.
-      const Matrix skew = effects((squared_row_norms(times(draws, times(hull.to_z, part.whiten))) - r - 2) *
-                                  (1 - 1 / count - distances[m]) / 2);
-      drift += skew.colwise().mean().transpose().array();
-      drift_noise += variance_of_mean(skew);
-      // A covariance flatters the draws that it was made from.
-      noise += variance_of_mean(influence) * std::pow(1 - r / static_cast<double>(draws.rows()), -2);
-      for (const Index j : hull.moving()) shape[j] += squared_shape(draws.col(j)) / count;
-    }
-    noise = error_factor(hull) * noise.sqrt() / spread;
-    shape = shape.max(0).sqrt();
-    // One column's shape also moves the others.
-    shape = (hull.spread.array() > 0).select(shape.max(shape.maxCoeff() / 2), 0);
-    bias = bias_a_shape * shape * std::sqrt(count - 1) * std::max(distances.mean(), 1.0) +
-           (drift.abs() - error_factor(hull) * drift_noise.sqrt()).max(0) / spread;
-  }
-
   Array total() const { return (noise.square() + bias.square()).sqrt(); }
 
   /// From the product's mean to that of `draws`.
@@ -73,29 +32,69 @@ struct GaussianError {
   }
 
   Array of(const Matrix& draws) const { return total() + offset(draws); }
-
- private:
-  /// Of consecutive batches, which allow for autocorrelation.
-  static Matrix batch_means(const Matrix& values) {
-    const Index batches = std::min<Index>(values.rows(), 20), length = values.rows() / batches;
-    Matrix means(batches, values.cols());
-    for (Index b = 0; b < batches; ++b) means.row(b) = values.middleRows(b * length, length).colwise().mean();
-    return means;
-  }
-
-  static Array variance_of_mean(const Matrix& rows) {
-    return squared_row_norms(transposed(centred(rows))) /
-           static_cast<double>(rows.rows() * (rows.rows() - 1));
-  }
-
-  /// The squared skewness, and the like for kurtosis. As products of two halves', they hold no squared noise.
-  static double squared_shape(const Array& values) {
-    const Index half = values.size() / 2;
-    const Eigen::Array2d first = shape_of(values.head(half)), second = shape_of(values.tail(half));
-    const double product = first[0] * second[0] + 2 * std::log(first[1] / 3) * std::log(second[1] / 3);
-    return std::isfinite(product) ? product : 1;
-  }
 };
+
+/// Of consecutive batches, which allow for autocorrelation.
+inline Matrix batch_means(const Matrix& values) {
+  const Index batches = std::min<Index>(values.rows(), 20), length = values.rows() / batches;
+  Matrix means(batches, values.cols());
+  for (Index b = 0; b < batches; ++b) means.row(b) = values.middleRows(b * length, length).colwise().mean();
+  return means;
+}
+
+inline Array variance_of_mean(const Matrix& rows) {
+  return squared_row_norms(transposed(centred(rows))) / static_cast<double>(rows.rows() * (rows.rows() - 1));
+}
+
+/// The squared skewness, and the like for kurtosis. As products of two halves', they hold no squared noise.
+inline double squared_shape(const Array& values) {
+  const Index half = values.size() / 2;
+  const Eigen::Array2d first = shape_of(values.head(half)), second = shape_of(values.tail(half));
+  const double product = first[0] * second[0] + 2 * std::log(first[1] / 3) * std::log(second[1] / 3);
+  return std::isfinite(product) ? product : 1;
+}
+
+inline GaussianError gaussian_error(const Shards& shards, const Gaussians& gaussians) {
+  constexpr double bias_a_shape = 0.6;
+  const Hull& hull = gaussians.hull;
+  const Matrix root = times(gaussians.product.root, hull.to_x),
+               response = cross(gaussians.product.root, root);
+  const Array mean = hull.x(gaussians.product.mean).transpose();
+  const Array spread = squared_row_norms(transposed(root)).sqrt().max(1e-300);
+  Array distances = Array::Zero(shards.size()), noise = Array::Zero(shards.columns());
+  Array shape = noise, drift = noise, drift_noise = noise;
+  const auto count = static_cast<double>(shards.size());
+  for (Index m = 0; m < shards.size() && hull.rank() > 0; ++m) {
+    poll(shards.options().interrupt);
+    const Gaussian& part = gaussians.parts[m];
+    const Matrix draws = shifted(shards.subsample(m, Problem::most_draws), -hull.x(part.mean));
+    const Matrix pull = times(RowVector(gaussians.product.mean - part.mean), gaussians.precisions[m]);
+    const auto r = static_cast<double>(hull.rank());
+    distances[m] = part.distances(gaussians.product.mean)[0] / r;
+    // How the product's mean moves with the mean of the draws times `weights`, in batches.
+    const auto effects = [&](const Array& weights) {
+      const Matrix means = batch_means(scale_rows(draws, weights.matrix()));
+      return Matrix(times(times(times(means, hull.to_z), gaussians.precisions[m]), response));
+    };
+    // Each draw acts through its shard's mean and its precision.
+    const Matrix influence = effects(1 + times(draws, times(hull.to_z, transposed(pull))).array());
+    // A skewed shard's mode is not its mean. In a random split, the shard's distance makes up for that.
+    const Matrix skew = effects((squared_row_norms(times(draws, times(hull.to_z, part.whiten))) - r - 2) *
+                                (1 - 1 / count - distances[m]) / 2);
+    drift += skew.colwise().mean().transpose().array();
+    drift_noise += variance_of_mean(skew);
+    // A covariance flatters the draws that it was made from.
+    noise += variance_of_mean(influence) * std::pow(1 - r / static_cast<double>(draws.rows()), -2);
+    for (const Index j : hull.moving()) shape[j] += squared_shape(draws.col(j)) / count;
+  }
+  noise = error_factor(hull) * noise.sqrt() / spread;
+  shape = shape.max(0).sqrt();
+  // One column's shape also moves the others.
+  shape = (hull.spread.array() > 0).select(shape.max(shape.maxCoeff() / 2), 0);
+  const Array bias = bias_a_shape * shape * std::sqrt(count - 1) * std::max(distances.mean(), 1.0) +
+                     (drift.abs() - error_factor(hull) * drift_noise.sqrt()).max(0) / spread;
+  return {mean, spread, noise, bias, distances};
+}
 
 /// The columns whose means scatter between shards more than a random split of one data set explains. A
 /// model's misfit does that to a column or two, so the fewer they are, the more it takes.

@@ -26,8 +26,10 @@ class Features {
       std::vector<Indices> longer;
       for (const Indices& monomial : monomials)
         for (const Index j : problem.hull.free)
-          if (monomial.empty() || factor_of(j) >= monomial.back())
-            longer.emplace_back(monomial).push_back(factor_of(j));
+          if (monomial.empty() || factor_of(j) >= monomial.back()) {
+            longer.push_back(monomial);
+            longer.back().push_back(factor_of(j));
+          }
       monomials = std::move(longer);
       if (degree < 3) continue;
       // Of the cubics, those with a square in them make funnels and bananas.
@@ -76,12 +78,16 @@ class Features {
   std::vector<Indices> terms_;
 };
 
-/// Polynomials invent modes away from the draws. So unless it is exact, a shard's surrogate may not pass the
-/// height of its mode, and must be low, and falling, at points that are remote from its draws.
+/// Polynomials invent modes away from the draws. A capped one may not pass the height of its shard's mode,
+/// and must be low, and falling, at points that are remote from the shard's draws.
+enum class Extrapolation { capped, trusted };
+
+/// The sum of the fitted log densities of `count` shards from `begin`. `problem` must outlive it.
 inline LogDensity surrogate(const Problem& problem, const Features& features, const Matrix& coefficients,
-                            bool is_exact, Index begin, Index count) {
+                            Extrapolation extrapolation, Index begin, Index count) {
+  const bool is_capped = extrapolation == Extrapolation::capped;
   Array remote = Array::Zero(count), low = remote, top = remote;
-  for (Index k = 0; k < count && !is_exact; ++k) {
+  for (Index k = 0; k < count && is_capped; ++k) {
     const Matrix draws = problem.shards.subsample(begin + k, 2000);
     const Array levels = times(features(draws), coefficients.col(begin + k));
     remote[k] = quantile(problem.gaussians.parts[begin + k].distances(problem.hull.z(draws)), 0.99);
@@ -97,7 +103,7 @@ inline LogDensity surrogate(const Problem& problem, const Features& features, co
       const Index rows = std::min(tile, x.rows() - first);
       Matrix levels = times(features(x.middleRows(first, rows)), coefficients.middleCols(begin, count));
       const Matrix z = problem.hull.z(x.middleRows(first, rows));
-      for (Index k = 0; k < count && !is_exact; ++k) {
+      for (Index k = 0; k < count && is_capped; ++k) {
         const Array remoteness = problem.gaussians.parts[begin + k].distances(z) / remote[k];
         levels.col(k) =
             levels.col(k).array().min((remoteness > 1).select(low[k] - 2 * remoteness.log(), top[k]));

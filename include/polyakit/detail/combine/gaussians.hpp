@@ -45,7 +45,6 @@ struct Gaussian {
   /// Draws from the Student t with this centre and scale.
   Matrix draw_t(Index count, double freedom, Engine& rng) const {
     Vector radii(count);
-
     for (double& radius : radii) radius = std::sqrt(freedom / 2 / gamma_above_one(rng, freedom / 2));
     return from_standard(scale_rows(normals(count, mean.size(), rng), radii));
   }
@@ -63,34 +62,36 @@ struct Gaussians {
   std::vector<Gaussian> parts;
   std::vector<Matrix> precisions;
   Gaussian product;
-
-  explicit Gaussians(const Shards& shards) : Gaussians(shards, moments_of(shards, true)) {}
-
- private:
-  Gaussians(const Shards& shards, const Moments& moments) : hull(shards, moments), parts(shards.size()) {
-    for (Index m = 0; m < shards.size(); ++m)
-      if (shards[m].rows <= hull.rank())
-        refuse("too few draws: ", shards.shard_name(m), " has ", shards[m].rows, ", and ", shards.columns(),
-               " columns need more; choose fewer columns, or use the method consensus_diagonal");
-    if (!shards.options().force) hull.require_shared(shards, moments);
-    const Matrix means = hull.z(transposed(moments.means));
-    Matrix precision = Matrix::Zero(hull.rank(), hull.rank());
-    RowVector slope = RowVector::Zero(hull.rank());
-    for (Index m = 0; m < shards.size(); ++m) {
-      poll(shards.options().interrupt);
-      auto part =
-          Gaussian::from_covariance(means.row(m), cross(hull.to_z, times(moments.covariances[m], hull.to_z)));
-      if (!part)
-        refuse("the draws of ", shards.shard_name(m), " span fewer dimensions than the other shards' do: ",
-               "it has too few distinct draws, or columns that are tied together in it alone");
-      parts[m] = std::move(*part);
-      precision += precisions.emplace_back(parts[m].precision());
-      slope += times(parts[m].mean, precisions[m]);
-    }
-    const std::optional<Gaussian> found = Gaussian::from_precision(slope, precision);
-    require(found.has_value(), "the shards' spreads differ too much for their covariances to be inverted");
-    product = *found;
-  }
 };
+
+inline Gaussians fit_gaussians(const Shards& shards) {
+  const Moments moments = moments_of(shards, SecondMoments::covariances);
+  Hull hull = hull_of(shards, moments);
+  for (Index m = 0; m < shards.size(); ++m)
+    if (shards[m].rows <= hull.rank())
+      refuse("too few draws: ", shards.shard_name(m), " has ", shards[m].rows, ", and ", shards.columns(),
+             " columns need more; choose fewer columns, or use the method consensus_diagonal");
+  if (!shards.options().force) require_shared_hull(shards, moments, hull);
+  const Matrix means = hull.z(transposed(moments.means));
+  std::vector<Gaussian> parts;
+  std::vector<Matrix> precisions;
+  Matrix precision = Matrix::Zero(hull.rank(), hull.rank());
+  RowVector slope = RowVector::Zero(hull.rank());
+  for (Index m = 0; m < shards.size(); ++m) {
+    poll(shards.options().interrupt);
+    auto part =
+        Gaussian::from_covariance(means.row(m), cross(hull.to_z, times(moments.covariances[m], hull.to_z)));
+    if (!part)
+      refuse("the draws of ", shards.shard_name(m), " span fewer dimensions than the other shards' do: ",
+             "it has too few distinct draws, or columns that are tied together in it alone");
+    parts.push_back(std::move(*part));
+    precisions.push_back(parts[m].precision());
+    precision += precisions[m];
+    slope += times(parts[m].mean, precisions[m]);
+  }
+  const std::optional<Gaussian> found = Gaussian::from_precision(slope, precision);
+  require(found.has_value(), "the shards' spreads differ too much for their covariances to be inverted");
+  return {std::move(hull), std::move(parts), std::move(precisions), *found};
+}
 
 }  // namespace polyakit::detail::combining

@@ -32,63 +32,69 @@ struct Hull {
   Matrix to_z, to_x;
   Indices free;  ///< The columns that are not linear functions of earlier ones.
 
-  Hull(const Shards& shards, const Moments& moments) {
-    const Index d = shards.columns();
-    centre = (moments.means.col(0) + (moments.means.colwise() - moments.means.col(0)).rowwise().mean())
-                 .transpose();
-    spread = moments.variances.rowwise().mean().cwiseSqrt();
-    const Vector inverse = (spread.array() > 0).select(spread.cwiseInverse(), 0.0);
-    Matrix correlation = Matrix::Zero(d, d);
-    for (const Matrix& covariance : moments.covariances) correlation += covariance;
-    correlation = scale_rows(transposed(scale_rows(correlation, inverse)), inverse) /
-                  static_cast<double>(shards.size());
-
-    // Gram-Schmidt, passing over each column whose residual is no more than rounding error.
-    Matrix weights(d, d), loadings(d, d);
-    Array noise;
-    for (Index j = 0; j < d; ++j) {
-      poll(shards.options().interrupt);
-      if (spread[j] == 0) continue;
-      const Index r = rank();
-      Vector residual = Vector::Unit(d, j);
-      residual.head(j) -= times(weights.topLeftCorner(j, r), transposed(loadings.block(j, 0, 1, r)));
-      const Vector loading = times(correlation.leftCols(j + 1), residual.head(j + 1));
-      const double variance = residual.dot(loading);
-      if (variance < 1e-3) {
-        if (noise.size() == 0) noise = (rounding_errors(shards) * inverse.array()).square() + 1e-13;
-        if (variance < (residual.array().square() * noise).sum()) continue;
-      }
-      weights.col(r) = residual / std::sqrt(variance);
-      loadings.col(r) = loading / std::sqrt(variance);
-      free.push_back(j);
-    }
-    to_z = scale_rows(weights.leftCols(rank()), inverse);
-    to_x = transposed(scale_rows(loadings.leftCols(rank()), spread));
-  }
-
   Index rank() const { return static_cast<Index>(free.size()); }
   Indices moving() const { return places_of(spread.array() > 0); }
   Matrix z(const MatrixView& rows) const { return times(shifted(rows, -centre), to_z); }
   Matrix x(const MatrixView& rows) const { return shifted(times(rows, to_x), centre); }
-
-  /// Refuses shards that lie in parallel flats: columns that sum to 1 in one shard and to 2 in another.
-  void require_shared(const Shards& shards, const Moments& moments) const {
-    if (rank() == shards.columns()) return;
-    const Matrix means = moments.means.transpose(), misses = (means - x(z(means))).cwiseAbs();
-    for (Index j = 0, m = 0; j < shards.columns(); ++j)
-      if (misses.col(j).maxCoeff(&m) > spread[j] + 2 * round_off * std::abs(centre[j]))
-        refuse("the shards are too far apart to combine: ", shards.column_name(j),
-               spread[j] == 0 ? " is a constant that" : " is tied to other columns in a way that",
-               " differs between ", shards.shard_name(m), " and the rest; leave the column out");
-  }
-
- private:
-  Array rounding_errors(const Shards& shards) const {
-    const Matrix sample = shards.subsample(0, 16);
-    Array errors = round_off * centre.transpose().array().abs();
-    for (Index j = 0; j < errors.size(); ++j) errors[j] += rounding_error(sample.col(j));
-    return errors;
-  }
 };
+
+/// Of each column, as its first shard shows it.
+inline Array rounding_errors(const Shards& shards, const RowVector& centre) {
+  const Matrix sample = shards.subsample(0, 16);
+  Array errors = round_off * centre.transpose().array().abs();
+  for (Index j = 0; j < errors.size(); ++j) errors[j] += rounding_error(sample.col(j));
+  return errors;
+}
+
+inline Hull hull_of(const Shards& shards, const Moments& moments) {
+  Hull hull;
+  const Index d = shards.columns();
+  hull.centre =
+      (moments.means.col(0) + (moments.means.colwise() - moments.means.col(0)).rowwise().mean()).transpose();
+  hull.spread = moments.variances.rowwise().mean().cwiseSqrt();
+  const Vector inverse = (hull.spread.array() > 0).select(hull.spread.cwiseInverse(), 0.0);
+  Matrix correlation = Matrix::Zero(d, d);
+  for (const Matrix& covariance : moments.covariances) correlation += covariance;
+  correlation =
+      scale_rows(transposed(scale_rows(correlation, inverse)), inverse) / static_cast<double>(shards.size());
+
+  // Gram-Schmidt, passing over each column whose residual is no more than rounding error.
+  Matrix weights(d, d), loadings(d, d);
+  Array noise;
+  for (Index j = 0; j < d; ++j) {
+    poll(shards.options().interrupt);
+    if (hull.spread[j] == 0) continue;
+    const Index r = hull.rank();
+    Vector residual = Vector::Unit(d, j);
+    residual.head(j) -= times(weights.topLeftCorner(j, r), transposed(loadings.block(j, 0, 1, r)));
+    const Vector loading = times(correlation.leftCols(j + 1), residual.head(j + 1));
+    const double variance = residual.dot(loading);
+    if (variance < 1e-3) {
+      if (noise.size() == 0)
+        noise = (rounding_errors(shards, hull.centre) * inverse.array()).square() + 1e-13;
+      if (variance < (residual.array().square() * noise).sum()) continue;
+    }
+    weights.col(r) = residual / std::sqrt(variance);
+    loadings.col(r) = loading / std::sqrt(variance);
+    hull.free.push_back(j);
+  }
+  hull.to_z = scale_rows(weights.leftCols(hull.rank()), inverse);
+  hull.to_x = transposed(scale_rows(loadings.leftCols(hull.rank()), hull.spread));
+  return hull;
+}
+
+/// Refuses shards that lie in parallel flats: columns that sum to 1 in one shard and to 2 in another.
+inline void require_shared_hull(const Shards& shards, const Moments& moments, const Hull& hull) {
+  if (hull.rank() == shards.columns()) return;
+  const Matrix means = moments.means.transpose(), misses = (means - hull.x(hull.z(means))).cwiseAbs();
+  for (Index j = 0; j < shards.columns(); ++j) {
+    Index m = 0;
+    const double miss = misses.col(j).maxCoeff(&m);
+    if (miss > hull.spread[j] + 2 * round_off * std::abs(hull.centre[j]))
+      refuse("the shards are too far apart to combine: ", shards.column_name(j),
+             hull.spread[j] == 0 ? " is a constant that" : " is tied to other columns in a way that",
+             " differs between ", shards.shard_name(m), " and the rest; leave the column out");
+  }
+}
 
 }  // namespace polyakit::detail::combining

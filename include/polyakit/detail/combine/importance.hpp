@@ -34,9 +34,10 @@ struct Weighted {
     const Permutation order(weights.size(), rng());
     Indices picks;
     double ahead = uniform(rng);
-    for (Index t = 0; t < weights.size(); ++t)
-      for (ahead -= static_cast<double>(count) * weights[order(t)]; ahead < 0; ++ahead)
-        picks.push_back(order(t));
+    for (Index t = 0; t < weights.size(); ++t) {
+      ahead -= static_cast<double>(count) * weights[order(t)];
+      for (; ahead < 0; ++ahead) picks.push_back(order(t));
+    }
     picks.resize(count, Index{picks.back()});
     weights.setZero();
     for (const Index t : picks) weights[t] += 1 / static_cast<double>(count);
@@ -70,7 +71,9 @@ class Importance {
   static constexpr Index least_size = 1500;
 
   Importance(const Problem& problem, const std::vector<Matrix>& humps, LogDensity target)
-      : interrupt_(problem.shards.options().interrupt), chart_(problem), target_(std::move(target)) {
+      : interrupt_(problem.shards.options().interrupt),
+        chart_(chart_of(problem)),
+        target_(std::move(target)) {
     const Gaussian& product = problem.gaussians.product;
     const Gaussian start =
         denoised(chart_.law(problem.hull.x(product.mean), product.root),
@@ -108,8 +111,10 @@ class Importance {
         found.tail = pareto_shape(log_weights);
       }
       bool is_climbing = false;
-      for (Index k = 0; k < parts; ++k)
-        is_climbing |= components_[k].review(log_weights.segment(k * each, each));
+      for (Index k = 0; k < parts; ++k) {
+        components_[k].review(log_weights.segment(k * each, each));
+        is_climbing |= components_[k].is_climbing;
+      }
       // An improper target leads to heights at which rounding makes all weights equal.
       const bool is_resolved = std::abs(log_weights.maxCoeff()) < 1e13;
       found.is_verified = found.size >= goal && found.tail < heaviest_tail && is_resolved && !is_climbing;

@@ -15,7 +15,7 @@ inline RowMatrix average(const Shards& shards, const Pairing& pairing) {
 }
 
 inline RowMatrix consensus_diagonal(const Shards& shards, const Pairing& pairing) {
-  const Matrix variances = moments_of(shards, false).variances;
+  const Matrix variances = moments_of(shards, SecondMoments::variances).variances;
   Eigen::ArrayXXd precisions = (variances.array() > 0).select(variances.cwiseInverse(), 1.0);
   precisions.colwise() /= Array(precisions.rowwise().sum());
   return weigh_columns(shards, pairing, precisions);

@@ -19,7 +19,10 @@ inline void settle_variances(const Shards& shards, Moments& moments) {
       if (!(variance < most) || (variance < least && step > 2 * noise))
         refuse("the spread of ", shards.column_name(j), " in ", shards.shard_name(m),
                " is not between 1e-140 and 1e140; change its unit");
-      (variance < least || std::sqrt(variance) <= noise ? still : moving) = m;
+      if (variance < least || std::sqrt(variance) <= noise)
+        still = m;
+      else
+        moving = m;
     }
     if (still < 0) continue;
     if (moving >= 0)
@@ -33,14 +36,15 @@ inline void settle_variances(const Shards& shards, Moments& moments) {
   }
 }
 
-inline Moments moments_of(const Shards& shards, bool crossed) {
+inline Moments moments_of(const Shards& shards, SecondMoments wanted) {
+  const bool crossed = wanted == SecondMoments::covariances;
   require(!crossed || shards.columns() <= most_correlated_columns, "there are ", shards.columns(),
           " columns, and this method takes at most ", most_correlated_columns,
           "; choose columns, or use the method consensus_diagonal");
   for (Index m = 0; m < shards.size(); ++m)
     if (shards[m].rows < 2) refuse("too few draws: ", shards.shard_name(m), " has 1, and needs 2 or more");
   Moments moments =
-      !crossed && shards.are_interleaved() ? interleaved_variances(shards) : summed_moments(shards, crossed);
+      !crossed && shards.are_interleaved() ? interleaved_variances(shards) : summed_moments(shards, wanted);
   settle_variances(shards, moments);
   return moments;
 }

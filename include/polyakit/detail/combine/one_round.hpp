@@ -83,9 +83,9 @@ inline std::optional<Candidate> by_log_density(Problem& problem, const GaussianE
 /// with the correction that it made to the Gaussians' product, the shards' distance, and the powers it took.
 inline std::optional<Candidate> by_draws(const Problem& problem, const GaussianError& gaussian) {
   constexpr double bias_a_correction = 0.12, bias_a_distance = 0.12, bias_a_power = 0.13;
-  const ContrastFit fit(problem);
-  auto found =
-      sampled(problem, surrogate(problem, fit.features, fit.coefficients, false, 0, problem.shards.size()));
+  const ContrastFit fit = fit_by_contrast(problem);
+  auto found = sampled(problem, surrogate(problem, fit.features, fit.coefficients, Extrapolation::capped, 0,
+                                          problem.shards.size()));
   if (!found) return {};
   // Remote points have huge features, which do nothing under a cap.
   const Matrix values = centred(fit.features(found->trial));
@@ -136,7 +136,7 @@ inline Combined one_round(Problem& problem, Engine& rng) {
   if (const Indices columns = discordant_columns(problem); !columns.empty())
     problem.doubt(discord(shards, columns), ". ", remedies);
 
-  const GaussianError gaussian(shards, problem.gaussians);
+  const GaussianError gaussian = gaussian_error(shards, problem.gaussians);
   std::optional<Candidate> best = by_gaussians(problem, gaussian);
   const auto consider = [&](std::optional<Candidate> other) {
     if (other && (!best || other->worst() < best->worst())) best = std::move(other);

@@ -1,8 +1,6 @@
 // How far the combined draws lie from each shard.
 #pragma once
 
-#include <tuple>
-
 #include <polyakit/detail/combine/evidence.hpp>
 #include <polyakit/detail/combine/gaussians.hpp>
 
@@ -70,8 +68,10 @@ inline Combined with_overlap(const Shards& shards, RowMatrix draws, const Gaussi
   Combined result;
   if (shards.shortest() < 8) result.overlap = std::numeric_limits<double>::quiet_NaN();
   for (Index m = 0; m < shards.size() && result.overlap > 0; ++m)
-    if (const double share = share_beyond(shards, m, gaussians, draws); share < result.overlap)
-      std::tie(result.overlap, result.worst_shard) = std::pair(share, m);
+    if (const double share = share_beyond(shards, m, gaussians, draws); share < result.overlap) {
+      result.overlap = share;
+      result.worst_shard = m;
+    }
   result.draws = std::move(draws);
   return result;
 }

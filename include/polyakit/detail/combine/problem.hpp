@@ -19,14 +19,6 @@ struct Problem {
   Support support;
   std::vector<std::string> warnings;
 
-  Problem(const Shards& given, const Gaussians& fitted)
-      : shards(given), gaussians(fitted), hull(fitted.hull) {
-    for (Index m = 0; m < shards.size(); ++m) draws.push_back(shards.subsample(m, most_draws));
-    for (const Index j : hull.moving())
-      for (const double sign : {1, -1})
-        if (const auto bound = bound_of(draws, j, sign)) support.push_back(*bound);
-  }
-
   /// Refuses for this reason or, if forced, warns of it.
   template <class... Parts>
   void doubt(const Parts&... parts) {
@@ -35,5 +27,16 @@ struct Problem {
     warnings.push_back(message(parts...));
   }
 };
+
+/// Both arguments must outlive the result.
+inline Problem problem_of(const Shards& shards, const Gaussians& gaussians) {
+  std::vector<Matrix> draws;
+  for (Index m = 0; m < shards.size(); ++m) draws.push_back(shards.subsample(m, Problem::most_draws));
+  Support support;
+  for (const Index j : gaussians.hull.moving())
+    for (const double sign : {1, -1})
+      if (const auto bound = bound_of(draws, j, sign)) support.push_back(*bound);
+  return {shards, gaussians, gaussians.hull, std::move(draws), std::move(support), {}};
+}
 
 }  // namespace polyakit::detail::combining

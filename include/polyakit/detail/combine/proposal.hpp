@@ -23,7 +23,10 @@ inline Array tempered(const Array& log_weights, double size) {
 }
 
 /// A mean and a covariance, in coordinates where the present ones are 0 and the identity.
-using Move = std::pair<RowVector, Matrix>;
+struct Move {
+  RowVector mean;
+  Matrix covariance;
+};
 
 /// The weighted moments. The covariance stays near the identity unless the weights can pay for its entries.
 inline Move moment_move(const Matrix& points, const Array& weights) {
@@ -79,15 +82,14 @@ struct Component {
 
   double freedom() const { return 4 + static_cast<double>(law.mean.size()); }
 
-  /// Takes in the log weights of its points, and returns `is_climbing`.
-  bool review(const Array& log_weights) {
+  /// Takes in the log weights of its points.
+  void review(const Array& log_weights) {
     constexpr double enough_size = 20, real_gain = 1, real_loss = 20;
     const double top = log_weights.maxCoeff(), found = top + std::log((log_weights - top).exp().mean());
     has_overshot = top == -infinity || found < log_mass - real_loss;
-    if (has_overshot) return is_climbing;
+    if (has_overshot) return;
     is_climbing = found > log_mass + real_gain && effective_size(normalised(log_weights)) < enough_size;
     log_mass = found;
-    return is_climbing;
   }
 
   /// Goes half way back if it overshot. Matches moments if the weights are even enough, or if the support's
@@ -113,8 +115,8 @@ struct Component {
       move = newton_move(rows_at(standard, kept), rows_at(Vector(levels - levels.maxCoeff()), kept), check);
     }
     retreat = law;
-    const Matrix covariance = cross(law.root, times(move.second, law.root));
-    law = Gaussian::from_covariance(law.from_standard(move.first), covariance).value_or(law);
+    const Matrix covariance = cross(law.root, times(move.covariance, law.root));
+    law = Gaussian::from_covariance(law.from_standard(move.mean), covariance).value_or(law);
   }
 };
 

@@ -13,18 +13,6 @@ struct LeastSquares {
   std::vector<Array> residuals;
   double misfit = 0;
 
-  LeastSquares(const Problem& problem, const Features& chosen, const std::vector<Array>& levels,
-               const std::vector<Array>& weights)
-      : features(chosen), coefficients(features.size(), problem.shards.size()), residuals(levels.size()) {
-    problem.shards.for_each(Problem::heavy, [&](Index m, const Interrupt&) {
-      const Matrix values = features(problem.draws[m]);
-      const Array roots = weights[m].sqrt();
-      coefficients.col(m) = least_squares(scale_rows(values, roots.matrix()), roots * levels[m]);
-      residuals[m] = levels[m] - times(values, coefficients.col(m)).array();
-    });
-    misfit = misfit_under(weights);
-  }
-
   /// The root of the sum over shards of the mean squared residual to expect at new draws.
   double misfit_under(const std::vector<Array>& weights) const {
     double sum = 0;
@@ -38,7 +26,8 @@ struct LeastSquares {
 
   /// The sum of the fits of `count` shards from `begin`.
   LogDensity sum(const Problem& problem, Index begin, Index count) const {
-    return surrogate(problem, features, coefficients, misfit < 1e-3, begin, count);
+    const Extrapolation extrapolation = misfit < 1e-3 ? Extrapolation::trusted : Extrapolation::capped;
+    return surrogate(problem, features, coefficients, extrapolation, begin, count);
   }
 
   /// The weights, moved toward where the product has its mass. Some of its factors show that as well as all.
@@ -52,6 +41,21 @@ struct LeastSquares {
     return weights;
   }
 };
+
+/// Weighted least squares of each shard's log densities on the features of its draws.
+inline LeastSquares regress(const Problem& problem, const Features& features,
+                            const std::vector<Array>& levels, const std::vector<Array>& weights) {
+  LeastSquares fit{features, Matrix(features.size(), problem.shards.size()),
+                   std::vector<Array>(levels.size())};
+  problem.shards.for_each(Problem::heavy, [&](Index m, const Interrupt&) {
+    const Matrix values = features(problem.draws[m]);
+    const Array roots = weights[m].sqrt();
+    fit.coefficients.col(m) = least_squares(scale_rows(values, roots.matrix()), roots * levels[m]);
+    fit.residuals[m] = levels[m] - times(values, fit.coefficients.col(m)).array();
+  });
+  fit.misfit = fit.misfit_under(weights);
+  return fit;
+}
 
 /// Nothing if the log densities cannot be used. If they are at fault, a warning says how.
 inline std::optional<LeastSquares> fit_log_density(Problem& problem, Engine& rng) {
@@ -71,7 +75,8 @@ inline std::optional<LeastSquares> fit_log_density(Problem& problem, Engine& rng
     distinct = std::min(distinct, count_distinct(column));
     if (distinct > 100 && count_distinct(given) < fewest_levels && deviation_of(given) > 1e-3)
       return set_aside("it is rounded too coarsely. Save more digits, as CmdStan's sig_figs does");
-    variance += levels.emplace_back(given - given.mean()).square().mean();
+    levels.emplace_back(given - given.mean());
+    variance += levels[m].square().mean();
     weights.emplace_back(within(problem.support, problem.draws[m]).cast<double>());
   }
 
@@ -80,7 +85,7 @@ inline std::optional<LeastSquares> fit_log_density(Problem& problem, Engine& rng
   std::optional<LeastSquares> best;
   std::size_t tier = 0;
   for (; tier < all.tiers.size() && all.tiers[tier] <= distinct / 2; ++tier) {
-    LeastSquares fit(problem, all.subset(places_of(Mask::Ones(all.tiers[tier]))), levels, weights);
+    LeastSquares fit = regress(problem, all.subset(places_of(Mask::Ones(all.tiers[tier]))), levels, weights);
     if (!best || fit.misfit < 0.95 * best->misfit) best = std::move(fit);
     if (best->misfit < good_misfit) break;
   }
@@ -98,7 +103,7 @@ inline std::optional<LeastSquares> fit_log_density(Problem& problem, Engine& rng
                ? std::nullopt
                : set_aside(*fault + ". Stan's lp__ includes the Jacobian of any bounds");
   if (best->misfit < good_misfit) return best;
-  LeastSquares near(problem, best->features, levels, best->focused(problem, weights));
+  LeastSquares near = regress(problem, best->features, levels, best->focused(problem, weights));
   near.misfit = std::max(near.misfit, near.misfit_under(near.focused(problem, weights)));
   return near.misfit < best->misfit ? near : best;
 }

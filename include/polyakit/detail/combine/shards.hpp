@@ -52,7 +52,7 @@ class Shards {
       : views_(views), options_(options) {
     require(!views.empty(), "there are no shards to combine");
     require(columns() > 0, "the shards have no columns");
-    shortest_ = longest_ = views[0].rows;
+
     for (Index m = 0; m < size(); ++m) {
       if (views[m].rows == 0) refuse(shard_name(m), " has no draws");
       if (views[m].columns != columns())
@@ -140,7 +140,7 @@ class Shards {
 
   const std::vector<ShardView>& views_;
   const CombineOptions& options_;
-  Index shortest_, longest_;
+  Index shortest_ = std::numeric_limits<Index>::max(), longest_ = 0;
   bool are_row_major_ = true, are_interleaved_ = true;
 };
 

@@ -24,7 +24,9 @@ class AliasTable {
     for (Index i = 0; i < weights.size(); ++i) {
       if (weights[i] == 0) continue;
       const double share = weights[i] / largest * scale;
-      cells_[light_end] = cells_[heavy - 1] = {share, {i, i}};
+      const Cell cell{share, {i, i}};
+      cells_[light_end] = cell;  // Writing at both ends saves a branch that could not be predicted.
+      cells_[heavy - 1] = cell;
       light_end += share < 1;
       heavy -= share >= 1;
     }

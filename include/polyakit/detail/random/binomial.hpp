@@ -16,7 +16,8 @@ double small_binomial(Rng& rng, double trials, double p) {
   for (;;) {  // Rounding may leave the masses' sum just short of u.
     double u = uniform(rng), mass = none;
     for (double count = 0; mass > 0; ++count) {
-      if ((u -= mass) < 0) return count;
+      u -= mass;
+      if (u < 0) return count;
       mass *= odds * (trials - count) / (count + 1);
     }
   }

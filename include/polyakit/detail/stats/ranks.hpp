@@ -31,8 +31,10 @@ inline void sort_with_positions(const VectorView& values, std::vector<Ranked>& s
   for (Index i = 0; i < count; ++i) sorted[next[bin(values[i])]++] = {values[i], i};
 
   constexpr Index crowded = 16;
-  for (Index b = 0, start = 0; b < count; start = next[b++])
+  for (Index b = 0, start = 0; b < count; ++b) {
     if (next[b] - start > crowded) std::sort(sorted.begin() + start, sorted.begin() + next[b]);
+    start = next[b];
+  }
   for (Index i = 1; i < count; ++i)
     for (Index j = i; j > 0 && sorted[j] < sorted[j - 1]; --j) std::swap(sorted[j], sorted[j - 1]);
 }
@@ -85,7 +87,8 @@ class NormalScores {
   /// Writes each item's score at its position.
   void assign(const std::vector<Ranked>& sorted, double* scores) const {
     for (std::size_t first = 0, end = 0; first < sorted.size(); first = end) {
-      while (++end < sorted.size() && sorted[end].value == sorted[first].value) continue;
+      end = first + 1;
+      while (end < sorted.size() && sorted[end].value == sorted[first].value) ++end;
       for (std::size_t i = first; i < end; ++i) scores[sorted[i].position] = by_half_rank_[first + end - 1];
     }
   }

@@ -27,7 +27,8 @@ class Summarizer {
     const double count = static_cast<double>(all.size());
     for (Index q = 0; q < levels.size(); ++q) summary.quantiles(row, q) = sorted_quantile(sorted_, levels[q]);
     const double unit = std::max(high - low, std::numeric_limits<double>::min());
-    const double mean = summary.mean[row] = low + (all.array() - low).mean();
+    const double mean = low + (all.array() - low).mean();
+    summary.mean[row] = mean;
     summary.sd[row] = unit * std::sqrt(((all.array() - mean) * (1 / unit)).square().sum() / (count - 1));
     const Index half = halves_.rows();
     if (half < shortest_chain) return;

@@ -44,8 +44,10 @@ class BatchModel {
         crossings.push_back({{}});
       std::vector<Indices> longer;
       for (const Indices& combination : crossings.back())
-        for (Index code = first; code < first + count; ++code)
-          longer.emplace_back(combination).push_back(code);
+        for (Index code = first; code < first + count; ++code) {
+          longer.push_back(combination);
+          longer.back().push_back(code);
+        }
       crossings.back() = longer;
       auto column = crossed.col(static_cast<Index>(crossings.size()) - 1).array();
       column = column * count + (codes - first);

@@ -75,7 +75,8 @@ inline Solution solve(const Equations& equations, const VectorView& masses, cons
     predictors += length * moves;
     slacks.array() *= (length * growth).array().exp();
     if (move < final_move) {
-      solution.is_met = solution.is_interior = true;
+      solution.is_met = true;
+      solution.is_interior = true;
       break;
     }
   }

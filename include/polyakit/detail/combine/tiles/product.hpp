@@ -52,16 +52,19 @@ void add_block_products(double* c, Index c_across, Index columns, Operand a, Ope
 /// How many columns past its last `add_product` may read of `b` and write of `c`.
 inline constexpr Index product_overrun = 8;
 
-/// Adds `a * b` to the first `columns` of `c`, or only to the blocks that touch its lower triangle.
+/// The blocks of a product to compute: all, or those that touch its lower triangle.
+enum class Blocks { all, lower };
+
+/// Adds `a * b` to the first `columns` of `c`.
 /// The rows of `c` are a multiple of 8, and `a` has contiguous columns.
-inline void add_product(Matrix& c, Index columns, Operand a, Operand b, Index depth, bool lower,
+inline void add_product(Matrix& c, Index columns, Operand a, Operand b, Index depth, Blocks wanted,
                         Lookahead& ahead) {
   for (Index i = 0; i < c.rows();) {
     const Index left = (c.rows() - i) / lane_count, tall = left == 4 ? 2 : std::min<Index>(left, 3);
     const auto blocks = tall == 1   ? add_block_products<1, 8>
                         : tall == 2 ? add_block_products<2, 5>
                                     : add_block_products<3, 4>;
-    const Index end = lower ? std::min(columns, i + tall * lane_count) : columns;
+    const Index end = wanted == Blocks::lower ? std::min(columns, i + tall * lane_count) : columns;
     blocks(&c(i, 0), c.rows(), end, {a.data + i, 1, a.across}, b, depth, ahead);
     i += tall * lane_count;
   }

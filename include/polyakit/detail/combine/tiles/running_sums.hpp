@@ -6,17 +6,21 @@
 
 namespace polyakit::detail::combining {
 
+enum class SecondMoments { variances, covariances };
+
 /// Running sums of one shard's deviations from its first draw, so that a constant has no variance at all.
 class ShardSums {
  public:
-  ShardSums(const VectorView& first_draw, bool crossed)
+  ShardSums(const VectorView& first_draw, SecondMoments wanted)
       : d_(first_draw.size()),
         period_(d_ < 128 ? d_ * 8 * divide_up(16, d_) : d_),
         grouping_(d_),
         origin_(first_draw.replicate(period_ / d_, 1)),
         sums_(Vector::Zero(period_)),
-        squares_(Vector::Zero(crossed ? 0 : period_)),
-        products_(Matrix::Zero(grouping_.padded, crossed ? grouping_.width + product_overrun : 0)) {}
+        squares_(Vector::Zero(wanted == SecondMoments::variances ? period_ : 0)),
+        products_(Matrix::Zero(
+            grouping_.padded, wanted == SecondMoments::covariances ? grouping_.width + product_overrun : 0)) {
+  }
 
   void add_squares(const double* draws, Index count) {
     count_ += static_cast<double>(count);
@@ -47,10 +51,13 @@ class ShardSums {
     double* __restrict sums = sums_.data();
     const Index size = count * d_, width = grouping_.width, groups = divide_up(size, width);
     for (Index start = 0; start < size; start += period_)
-      for (Index i = 0, end = std::min(period_, size - start); i < end; ++i)
-        sums[i] += scratch[start + i] = draws[start + i] - origin[i];
+      for (Index i = 0, end = std::min(period_, size - start); i < end; ++i) {
+        const double deviation = draws[start + i] - origin[i];
+        scratch[start + i] = deviation;
+        sums[i] += deviation;
+      }
     std::fill(scratch + size, scratch + groups * width, 0.0);
-    add_product(products_, width, {scratch, 1, width}, {scratch, width, 1}, groups, true, ahead);
+    add_product(products_, width, {scratch, 1, width}, {scratch, width, 1}, groups, Blocks::lower, ahead);
   }
 
   Vector mean() const { return origin_.head(d_) + folded(sums_) / count_; }
@@ -83,7 +90,8 @@ struct Moments {
   std::vector<Matrix> covariances;  ///< If asked for.
 };
 
-inline Moments summed_moments(const Shards& shards, bool crossed) {
+inline Moments summed_moments(const Shards& shards, SecondMoments wanted) {
+  const bool crossed = wanted == SecondMoments::covariances;
   const Index d = shards.columns(), count = shards.size();
   Moments moments{Matrix(d, count), Matrix(d, count), std::vector<Matrix>(crossed ? count : 0)};
   const Index threads = shards.threads(crossed ? 1 + d / 8 : 1);
@@ -95,14 +103,16 @@ inline Moments summed_moments(const Shards& shards, bool crossed) {
     Tiles tiles(shards, begin, end, tile, {});
     Vector scratch = Grouping(d).buffer(crossed ? tile * d : 0);
     std::vector<ShardSums> sums;
-    for (Index m = begin; m < end; ++m) sums.emplace_back(shards.subsample(m, 1).transpose(), crossed);
+    for (Index m = begin; m < end; ++m) sums.emplace_back(shards.subsample(m, 1).transpose(), wanted);
     for (Index first = 0; first < length; first += tile) {
       if (first / tile % 8 == 7) check();
       const Index rows = std::min(tile, length - first);
       tiles.load(first, rows);
       for (Index m = begin; m < end; ++m)
-        crossed ? sums[m - begin].add_products(tiles[m], rows, scratch.data(), tiles.after(m))
-                : sums[m - begin].add_squares(tiles[m], rows);
+        if (crossed)
+          sums[m - begin].add_products(tiles[m], rows, scratch.data(), tiles.after(m));
+        else
+          sums[m - begin].add_squares(tiles[m], rows);
     }
     for (Index m = begin; m < end; ++m) {
       if (crossed) moments.covariances[m] = sums[m - begin].covariance();
@@ -121,7 +131,7 @@ inline Moments interleaved_variances(const Shards& shards) {
   std::vector<ShardView> columns;
   for (Index j = 0; j < first.columns; ++j)
     columns.emplace_back(first.data + j * first.column_stride, first.rows, shards.size(), shards.size(), 1);
-  const Moments turned = summed_moments({columns, shards.options()}, false);
+  const Moments turned = summed_moments({columns, shards.options()}, SecondMoments::variances);
   return {turned.means.transpose(), turned.variances.transpose(), {}};
 }
 

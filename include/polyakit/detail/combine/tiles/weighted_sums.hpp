@@ -153,7 +153,8 @@ inline RowMatrix weigh_by_matrices(const Shards& shards, const Pairing& pairing,
   const Index d = shards.columns();
   const Grouping grouping(d);
   for (Index m = 1; m < shards.size(); ++m) {
-    const Matrix weight = std::exchange(weights[m], Matrix::Zero(grouping.padded, grouping.width));
+    const Matrix weight = std::move(weights[m]);
+    weights[m] = Matrix::Zero(grouping.padded, grouping.width);
     for (Index start = 0; start < grouping.width; start += d) weights[m].block(start, start, d, d) = weight;
   }
   const Index tile = Tiles::rows_for(shards, pairing.shuffle, 1024, 40), width = grouping.width;
@@ -171,7 +172,7 @@ inline RowMatrix weigh_by_matrices(const Shards& shards, const Pairing& pairing,
         changes.head(size) = Vector::Map(tiles[m], size) - base;
         Lookahead ahead = tiles.after(m);
         add_product(sums, groups, {weights[m].data(), 1, grouping.padded}, {changes.data(), 1, width}, width,
-                    false, ahead);
+                    Blocks::all, ahead);
       }
       Matrix::Map(changes.data(), width, groups) = sums.topLeftCorner(width, groups);
       Vector::Map(out, size) = base + changes.head(size);
