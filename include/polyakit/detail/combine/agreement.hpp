@@ -9,7 +9,7 @@
 namespace polyakit::detail::combining {
 
 /// The mean number of times that a value occurs.
-inline double copies_in(Array values) {
+inline double mean_multiplicity(Array values) {
   std::sort(values.begin(), values.end());
   const auto rank = [&](double value) {
     return std::upper_bound(values.begin(), values.end(), value) - values.begin();
@@ -17,7 +17,8 @@ inline double copies_in(Array values) {
   return 2 * values.unaryExpr(rank).cast<double>().mean() - static_cast<double>(values.size());
 }
 
-/// Of the mean of a series that may be short, autocorrelated, or from draws with `copies` in any order.
+/// The t statistic of the mean of a series that may be short, autocorrelated, or from draws with `copies` in
+/// any order.
 inline double t_statistic(const std::vector<double>& series, double copies) {
   const auto values = Vector::Map(series.data(), static_cast<Index>(series.size()));
   if (values.size() < 2 || values.norm() == 0) return 0;
@@ -26,11 +27,11 @@ inline double t_statistic(const std::vector<double>& series, double copies) {
 }
 
 /// Steps from up to `count` draws of each shard. Returns which shard's density fails, and how, if one does.
-inline std::optional<std::string> disagreement(const Problem& problem, const ShardDensities& densities,
-                                               Index count, Engine& rng) {
+inline std::optional<std::string> density_mismatch(const Problem& problem, const ShardDensities& densities,
+                                                   Index count, Engine& rng) {
   constexpr double step_size = 0.6, false_alarms = 1e-5, most_outside = 0.05;
   const Shards& shards = problem.shards;
-  const Indices moving = problem.hull.moving();
+  const Indices varying = problem.hull.varying();
   const Support& bounds = problem.support;
   const Index d = shards.columns();
   // Each step follows the regression on one column. Most take a bounded one, where a Jacobian would show.
@@ -38,7 +39,7 @@ inline std::optional<std::string> disagreement(const Problem& problem, const Sha
     return bounds.empty() || t % 4 == 0 ? nullptr : &bounds[(t - t / 4) % bounds.size()];
   };
   const auto column_at = [&](std::size_t t) {
-    return bound_at(t) ? bound_at(t)->column : moving[(bounds.empty() ? t : t / 4) % moving.size()];
+    return bound_at(t) ? bound_at(t)->column : varying[(bounds.empty() ? t : t / 4) % varying.size()];
   };
 
   std::vector<Matrix> points, steps;  // The draws and then their neighbours; each step's start and length.
@@ -67,11 +68,12 @@ inline std::optional<std::string> disagreement(const Problem& problem, const Sha
   }
 
   // The statistics are each column's drift, then the drift from all bounds, outward, and uphill.
-  const std::vector<Vector> levels = densities(points);
+  const std::vector<Vector> log_densities = densities(points);
   Eigen::ArrayXXd scores(shards.size(), d + 3);
   for (Index m = 0; m < shards.size(); ++m) {
     const Index rows = steps[m].rows();
-    const Array here = levels[m].head(rows), chances = logistic(levels[m].tail(rows).array() - here);
+    const Array here = log_densities[m].head(rows),
+                chances = logistic(log_densities[m].tail(rows).array() - here);
     if ((here == -infinity).cast<double>().mean() > most_outside)
       return message("it is -inf at draws of ", shards.shard_name(m));
     std::vector<std::vector<double>> series(d + 3);
@@ -83,7 +85,7 @@ inline std::optional<std::string> disagreement(const Problem& problem, const Sha
       series[d + 1].push_back(2 * drift * start + chance * length * length);
       series[d + 2].push_back(chance * (2 * chance - 1));
     }
-    const double copies = copies_in(points[m].col(moving[0]).head(rows));
+    const double copies = mean_multiplicity(points[m].col(varying[0]).head(rows));
     for (Index k = 0; k < d + 3; ++k) scores(m, k) = t_statistic(series[k], copies);
   }
   Array evidence(d + 3);

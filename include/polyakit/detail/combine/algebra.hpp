@@ -1,4 +1,5 @@
-// Products and normal equations. Eigen compiles each distinct expression anew, so all go through here.
+// Products, selections and normal equations. Eigen compiles each distinct expression anew, which takes
+// seconds, so the combiners go through these functions of plain matrices.
 #pragma once
 
 #include <algorithm>
@@ -52,13 +53,14 @@ inline Indices places_of(const Mask& mask) {
 inline Matrix centred(const Matrix& rows) { return shifted(rows, -rows.colwise().mean()); }
 
 /// The lower triangle of `values' values`.
-inline Matrix gram_of(const Matrix& values) {
+inline Matrix gram_matrix(const Matrix& values) {
   Matrix gram = Matrix::Zero(values.cols(), values.cols());
   gram.selfadjointView<Eigen::Lower>().rankUpdate(values.transpose());
   return gram;
 }
 
-/// Solves normal equations, given their lower triangle. The ridge settles features that are nearly collinear.
+/// Solves normal equations, given their lower triangle. They are scaled to a unit diagonal, to which `ridge`
+/// is added so that nearly collinear features still give a solution.
 class GramSolver {
  public:
   GramSolver(const Matrix& gram, double ridge) : scale_((gram.diagonal().array() + 1e-300).rsqrt()) {
@@ -69,7 +71,7 @@ class GramSolver {
   }
 
   /// A matrix W such that the inverse is W' W.
-  Matrix half_inverse() const {
+  Matrix inverse_root() const {
     Matrix half = scale_.asDiagonal();
     cholesky_.matrixL().solveInPlace(half);
     return half;
@@ -86,9 +88,10 @@ class GramSolver {
   Eigen::LLT<Matrix> cholesky_;
 };
 
-/// The second step wins back the digits that the normal equations lose.
+/// The x that minimises |design x - target|. A step of iterative refinement wins back the digits that the
+/// normal equations lose.
 inline Vector least_squares(const Matrix& design, const Vector& target) {
-  const GramSolver solver(gram_of(design), 1e-12);
+  const GramSolver solver(gram_matrix(design), 1e-12);
   const Vector rough = solver.solve(cross(design, target));
   return rough + solver.solve(cross(design, Vector(target - times(design, rough))));
 }

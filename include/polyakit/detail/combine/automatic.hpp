@@ -18,13 +18,15 @@ inline void require_continuous(const Shards& shards, const Hull& hull) {
              "are the model's parameters");
 }
 
-inline Combined in_rounds(const Shards& shards, const Gaussians& gaussians, const Indices& suspects,
-                          Engine& rng) {
+/// For shards whose derived columns are hidden. `suspects` may be derived too, though no formula gave them.
+inline Combined combine_parameters(const Shards& shards, const Gaussians& gaussians, const Indices& suspects,
+                                   Engine& rng) {
   Problem problem = problem_of(shards, gaussians);
   if (!suspects.empty() && !shards.options().second_round)
-    problem.doubt(shards.column_names(suspects),
-                  " seems to be a function of other columns, so the draws have no density to fit. "
-                  "Choose the columns that are the model's parameters");
+    problem.refuse_unless_forced(
+        shards.column_names(suspects),
+        " seems to be a function of other columns, so the draws have no density to fit. "
+        "Choose the columns that are the model's parameters");
   Combined result = shards.options().second_round ? second_round(problem, rng) : one_round(problem, rng);
   result.warnings.insert(result.warnings.begin(), problem.warnings.begin(), problem.warnings.end());
   return result;
@@ -33,7 +35,7 @@ inline Combined in_rounds(const Shards& shards, const Gaussians& gaussians, cons
 inline Combined automatic(const Shards& shards, const Gaussians& gaussians, Engine& rng) {
   require_continuous(shards, gaussians.hull);
   const DerivedColumns derived = find_derived_columns(shards, gaussians.hull);
-  if (derived.columns.empty()) return in_rounds(shards, gaussians, derived.suspects, rng);
+  if (derived.columns.empty()) return combine_parameters(shards, gaussians, derived.suspects, rng);
 
   // The caller's functions still see whole rows.
   const CombineOptions& given = shards.options();
@@ -50,7 +52,7 @@ inline Combined automatic(const Shards& shards, const Gaussians& gaussians, Engi
     draws.push_back(derived.without(shards.subsample(m, shards[m].rows)));
   const std::vector<ShardView> views(draws.begin(), draws.end());
   const Shards parameters(views, options);
-  Combined result = in_rounds(parameters, fit_gaussians(parameters), derived.suspects, rng);
+  Combined result = combine_parameters(parameters, fit_gaussians(parameters), derived.suspects, rng);
   result.draws = derived.restore(result.draws);
   result.derived = derived.columns;
   for (const Index j : derived.columns) result.error[j] = result.error.maxCoeff();

@@ -20,6 +20,7 @@ struct Chart {
   std::vector<Axis> axes;
   Matrix from_z, to_x;  ///< To the standardised columns, and from them.
 
+  /// From rows of draws to coordinates. `x` is the inverse.
   Matrix y(const Matrix& x) const {
     Matrix y(x.rows(), from_z.cols());
     for (Index k = 0; k < y.cols(); ++k) {
@@ -35,7 +36,7 @@ struct Chart {
     return shifted(times(y, to_x), offset);
   }
 
-  /// Of `x`, up to a constant.
+  /// Of the map `x`, up to a constant.
   Array log_jacobian(const Matrix& y) const {
     Array sums = Array::Zero(y.rows());
     for (Index k = 0; k < y.cols(); ++k)
@@ -83,7 +84,7 @@ inline Chart chart_of(const Problem& problem) {
     chart.from_z.col(k) = hull.to_x.col(j) / all[j].unit;
     centre[k] = (hull.centre[j] - all[j].origin) / all[j].unit;
   }
-  const Matrix half = GramSolver(gram_of(chart.from_z), 1e-15).half_inverse();
+  const Matrix half = GramSolver(gram_matrix(chart.from_z), 1e-15).inverse_root();
   chart.to_x = times(cross(half, times(half, transposed(chart.from_z))), hull.to_x);
   chart.offset = hull.centre - times(centre, chart.to_x);
   // Free of rounding error, a column keeps its digits next to its bound.

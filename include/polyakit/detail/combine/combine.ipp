@@ -25,18 +25,18 @@ inline void check_options(const Shards& shards) {
   require(static_cast<Index>(options.log_density.size()) == shards.size(), "log_density is for ",
           options.log_density.size(), " shards, but there are ", shards.size());
   for (Index m = 0; m < shards.size(); ++m) {
-    const Vector& levels = options.log_density[m];
-    if (levels.size() != shards[m].rows)
-      refuse("log_density has ", levels.size(), " values for the ", shards[m].rows, " draws of ",
+    const Vector& log_densities = options.log_density[m];
+    if (log_densities.size() != shards[m].rows)
+      refuse("log_density has ", log_densities.size(), " values for the ", shards[m].rows, " draws of ",
              shards.shard_name(m));
-    for (Index t = 0; t < levels.size(); ++t)
-      if (!std::isfinite(levels[t]))
-        refuse("log_density is ", levels[t], " for ", shards.shard_name(m), ", draw ", t,
+    for (Index t = 0; t < log_densities.size(); ++t)
+      if (!std::isfinite(log_densities[t]))
+        refuse("log_density is ", log_densities[t], " for ", shards.shard_name(m), ", draw ", t,
                "; it must be finite");
   }
 }
 
-inline Combined combine_checked(const Shards& shards, std::uint64_t seed) {
+inline Combined combine_shards(const Shards& shards, std::uint64_t seed) {
   check_options(shards);
   const CombineOptions& options = shards.options();
   Engine rng(seed);
@@ -46,23 +46,23 @@ inline Combined combine_checked(const Shards& shards, std::uint64_t seed) {
     alone.draws = average(shards, pairing);
     return alone;
   }
-  if (options.method == Combiner::average) return checked(shards, average(shards, pairing), nullptr);
+  if (options.method == Combiner::average) return judge_overlap(shards, average(shards, pairing), nullptr);
   if (options.method == Combiner::consensus_diagonal)
-    return checked(shards, consensus_diagonal(shards, pairing), nullptr);
+    return judge_overlap(shards, consensus_diagonal(shards, pairing), nullptr);
 
   const Gaussians gaussians = fit_gaussians(shards);
-  if (gaussians.hull.rank() == 0) return checked(shards, average(shards, pairing), nullptr);
+  if (gaussians.hull.rank() == 0) return judge_overlap(shards, average(shards, pairing), nullptr);
   if (options.method == Combiner::automatic) return automatic(shards, gaussians, rng);
   if (options.method == Combiner::consensus)
-    return checked(shards, consensus(shards, pairing, gaussians), &gaussians);
-  return checked(shards, semiparametric(shards, gaussians, rng), &gaussians);
+    return judge_overlap(shards, consensus(shards, pairing, gaussians), &gaussians);
+  return judge_overlap(shards, semiparametric(shards, gaussians, rng), &gaussians);
 }
 
 }  // namespace detail::combining
 
 POLYAKIT_INLINE Combined detail::combine_from_seed(const std::vector<ShardView>& shards, std::uint64_t seed,
                                                    const CombineOptions& options) {
-  return combining::combine_checked({shards, options}, seed);
+  return combining::combine_shards({shards, options}, seed);
 }
 
 POLYAKIT_INLINE Vector likely_error(const std::vector<ShardView>& shards, const Matrix& draws) {

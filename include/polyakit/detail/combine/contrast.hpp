@@ -30,8 +30,8 @@ struct Contrast {
     for (int pass = 0;; ++pass) {
       poll(check);
       chance = logistic(times(values, coefficients).array() + offset);
-      const Matrix information = gram_of(scale_rows(values, Vector((chance * (1 - chance)).sqrt())));
-      const Matrix half = GramSolver(information, 1e-9).half_inverse(), covariance = cross(half, half);
+      const Matrix information = gram_matrix(scale_rows(values, Vector((chance * (1 - chance)).sqrt())));
+      const Matrix half = GramSolver(information, 1e-9).inverse_root(), covariance = cross(half, half);
       const Vector gradient = cross(values, Vector(is_draw - chance));
       Vector step = times(covariance, gradient);
       const double before = likelihood(coefficients);
@@ -47,7 +47,7 @@ struct Contrast {
     const Array weights = (chance * (1 - chance)).max((is_draw - chance).square() / 4).max(1e-300).sqrt();
     const Matrix values = scale_rows(all(points), weights.matrix()),
                  links = cross(values, columns_at(values, active));
-    const Matrix half = GramSolver(rows_at(links, active), 1e-9).half_inverse(),
+    const Matrix half = GramSolver(rows_at(links, active), 1e-9).inverse_root(),
                  shared = times(links, transposed(half));
     const Vector gradient = cross(values, Vector((is_draw - chance) / weights));
     const Array whole = values.colwise().squaredNorm(), own = whole - squared_row_norms(shared);
@@ -59,18 +59,18 @@ struct Contrast {
 /// For shard m, with coefficients that give its Gaussian.
 inline Contrast contrast_of(const Problem& problem, Index m, const Features& quadratics) {
   constexpr Index ratio = 3;
-  constexpr double freedom = 5, nearly_gaussian = 1e6, trimmed = 0.003;
+  constexpr double dof = 5, nearly_gaussian = 1e6, trimmed = 0.003;
   const Gaussian& part = problem.gaussians.parts[m];
   const Matrix &draws = problem.draws[m], z = problem.hull.z(draws);
   Engine rng(0, static_cast<std::uint64_t>(m));
   // Axes made from the draws give the same reference points whatever the columns' order and units.
   const Matrix axes = cross(normals(z.rows(), z.cols(), rng), part.to_standard(z));
-  const Matrix turn = times(GramSolver(gram_of(transposed(axes)), 0).half_inverse(), axes);
+  const Matrix turn = times(GramSolver(gram_matrix(transposed(axes)), 0).inverse_root(), axes);
   const Gaussian turned{part.mean, times(turn, part.root), {}};
   Matrix both((1 + ratio) * draws.rows(), draws.cols());
-  both << draws, problem.hull.x(turned.draw_t(ratio * draws.rows(), freedom, rng));
+  both << draws, problem.hull.x(turned.draw_t(ratio * draws.rows(), dof, rng));
   Mask kept = within(problem.support, both);
-  for (const Index j : problem.hull.moving())
+  for (const Index j : problem.hull.varying())
     for (const double sign : {1, -1}) {
       const auto is_here = [&](const Bound& bound) {
         return bound.is_sure && bound.column == j && bound.sign == sign;
@@ -82,7 +82,7 @@ inline Contrast contrast_of(const Problem& problem, Index m, const Features& qua
   contrast.points = rows_at(both, places_of(kept));
   contrast.is_draw = Array::Zero(contrast.points.rows());
   contrast.is_draw.head(kept.head(draws.rows()).count()) = 1;
-  contrast.offset = -part.log_density_t(problem.hull.z(contrast.points), freedom) - std::log(ratio);
+  contrast.offset = -part.log_density_t(problem.hull.z(contrast.points), dof) - std::log(ratio);
   contrast.coefficients = least_squares(quadratics(draws), part.log_density_t(z, nearly_gaussian));
   for (const auto& column : z.colwise())
     contrast.autocorrelation_time +=
@@ -116,6 +116,7 @@ inline Indices strongest(const Features& features, const Eigen::ArrayXXd& scores
   return chosen;
 }
 
+/// The shards' log densities as linear functions of features, from their draws alone.
 struct ContrastFit {
   Features features;
   Matrix coefficients;  ///< A column for each shard.
@@ -140,7 +141,7 @@ inline ContrastFit fit_by_contrast(const Problem& problem) {
   for (int round = 1;; ++round) {
     const Features features = all.subset(active);
     coefficients.resize(features.size(), shards.size());
-    shards.for_each(Problem::heavy, [&](Index m, const Interrupt& check) {
+    shards.for_each(Problem::fit_operations, [&](Index m, const Interrupt& check) {
       covariances[m] = contrasts[m].fit(features, check);
       coefficients.col(m) = contrasts[m].coefficients;
       scores.row(m) = contrasts[m].scores(all, active);

@@ -2,8 +2,8 @@
 // on a curved surface and have no density, so they are left out of the product and worked out after it.
 #pragma once
 
-#include <polyakit/detail/combine/evidence.hpp>
 #include <polyakit/detail/combine/hull.hpp>
+#include <polyakit/detail/combine/statistics.hpp>
 
 namespace polyakit::detail::combining {
 
@@ -33,7 +33,7 @@ struct Formula {
     return values;
   }
 
-  Array operator()(const Matrix& design) const {
+  Array predict(const Matrix& design) const {
     const Array linear = times(design, coefficients);
     return link == Link::identity ? linear : link == Link::log ? Array(linear.exp()) : logistic(linear);
   }
@@ -105,7 +105,7 @@ struct FormulaSearch {
     while (best.error > negligible_error && formula.terms.size() <= most_terms) {
       const Matrix design = formula.design(inputs);
       formula.coefficients = least_squares(design, target);
-      formula.error = (formula(design) - values).abs().mean() / unit;
+      formula.error = (formula.predict(design) - values).abs().mean() / unit;
       if (formula.error < best.error) best = formula;
       if (!(formula.error < least_progress * earlier_error)) break;
       earlier_error = last_error;
@@ -128,10 +128,10 @@ struct DerivedColumns {
     return rows;
   }
 
-  /// The reverse.
+  /// Works out the derived columns of `rows` from the others.
   Matrix restore(Matrix rows) const {
     for (const Formula& formula : formulas)
-      rows.col(formula.column) = formula(formula.design(formula.inputs(hull, rows)));
+      rows.col(formula.column) = formula.predict(formula.design(formula.inputs(hull, rows)));
     const Matrix tied = hull.x(hull.z(rows));
     for (const Index j : columns) {
       // A formula's error, however slight, must not carry a column across zero.

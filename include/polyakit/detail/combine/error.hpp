@@ -1,17 +1,18 @@
 // How far a result that treats the shards as Gaussian is likely to be from their true product.
-
 #pragma once
 
 #include <polyakit/detail/combine/problem.hpp>
 
 namespace polyakit::detail::combining {
 
-/// From a standard error to a likely error, twice which no column's error should pass.
+/// Turns a standard error into a likely error. It grows with the rank as the largest of that many normal
+/// variates does, so that no column's true error should pass twice its likely error.
 inline double error_factor(const Hull& hull) {
   return std::sqrt(2 * std::log(4 * std::max<Index>(hull.rank(), 1)));
 }
 
-/// All in standard deviations of the Gaussians' product, and zero for a constant column.
+/// The likely error of each column's mean in the Gaussians' product. Errors are in that product's standard
+/// deviations, and zero for a constant column.
 struct GaussianError {
   Array mean, spread;  ///< Of that product, in the columns' own units.
   Array noise;         ///< From estimating the shards' means and covariances.
@@ -31,10 +32,11 @@ struct GaussianError {
     return std::sqrt(distances.size()) * std::pow(std::max(1 - distances.mean(), 0.0), 3);
   }
 
+  /// Of the means of any `draws`.
   Array of(const Matrix& draws) const { return total() + offset(draws); }
 };
 
-/// Of consecutive batches, which allow for autocorrelation.
+/// The means of consecutive batches of rows, whose scatter allows for autocorrelation.
 inline Matrix batch_means(const Matrix& values) {
   const Index batches = std::min<Index>(values.rows(), 20), length = values.rows() / batches;
   Matrix means(batches, values.cols());
@@ -46,16 +48,18 @@ inline Array variance_of_mean(const Matrix& rows) {
   return squared_row_norms(transposed(centred(rows))) / static_cast<double>(rows.rows() * (rows.rows() - 1));
 }
 
-/// The squared skewness, and the like for kurtosis. As products of two halves', they hold no squared noise.
+/// The squared skewness, and the like for kurtosis. Each square is the product of the estimates from two
+/// halves of the values, so that noise does not inflate it.
 inline double squared_shape(const Array& values) {
   const Index half = values.size() / 2;
-  const Eigen::Array2d first = shape_of(values.head(half)), second = shape_of(values.tail(half));
+  const Eigen::Array2d first = skewness_and_kurtosis(values.head(half)),
+                       second = skewness_and_kurtosis(values.tail(half));
   const double product = first[0] * second[0] + 2 * std::log(first[1] / 3) * std::log(second[1] / 3);
   return std::isfinite(product) ? product : 1;
 }
 
 inline GaussianError gaussian_error(const Shards& shards, const Gaussians& gaussians) {
-  constexpr double bias_a_shape = 0.6;
+  constexpr double bias_per_shape = 0.6;
   const Hull& hull = gaussians.hull;
   const Matrix root = times(gaussians.product.root, hull.to_x),
                response = cross(gaussians.product.root, root);
@@ -83,33 +87,34 @@ inline GaussianError gaussian_error(const Shards& shards, const Gaussians& gauss
                                 (1 - 1 / count - distances[m]) / 2);
     drift += skew.colwise().mean().transpose().array();
     drift_noise += variance_of_mean(skew);
-    // A covariance flatters the draws that it was made from.
+    // A covariance fits the draws that it was made from better than new ones, which hides some noise.
     noise += variance_of_mean(influence) * std::pow(1 - r / static_cast<double>(draws.rows()), -2);
-    for (const Index j : hull.moving()) shape[j] += squared_shape(draws.col(j)) / count;
+    for (const Index j : hull.varying()) shape[j] += squared_shape(draws.col(j)) / count;
   }
   noise = error_factor(hull) * noise.sqrt() / spread;
   shape = shape.max(0).sqrt();
   // One column's shape also moves the others.
   shape = (hull.spread.array() > 0).select(shape.max(shape.maxCoeff() / 2), 0);
-  const Array bias = bias_a_shape * shape * std::sqrt(count - 1) * std::max(distances.mean(), 1.0) +
+  const Array bias = bias_per_shape * shape * std::sqrt(count - 1) * std::max(distances.mean(), 1.0) +
                      (drift.abs() - error_factor(hull) * drift_noise.sqrt()).max(0) / spread;
   return {mean, spread, noise, bias, distances};
 }
 
-/// The columns whose means scatter between shards more than a random split of one data set explains. A
-/// model's misfit does that to a column or two, so the fewer they are, the more it takes.
-inline Indices discordant_columns(const Problem& problem) {
+/// The columns whose means scatter between shards more than a random split of one data set explains, by
+/// Cochran's Q test. A model's misfit can do that to a column or two, so the fewer such columns there are,
+/// the more scatter it takes to report them.
+inline Indices heterogeneous_columns(const Problem& problem) {
   constexpr double false_alarms = 1e-3;
-  const double freedom = static_cast<double>(problem.shards.size() - 1);
+  const double dof = static_cast<double>(problem.shards.size() - 1);
   Array ratios = Array::Zero(problem.shards.columns());
-  for (const Index j : problem.hull.moving()) {
+  for (const Index j : problem.hull.varying()) {
     Array means(problem.shards.size()), weights = means;
     for (Index m = 0; m < means.size(); ++m) {
       means[m] = (problem.draws[m].col(j).mean() - problem.hull.centre[j]) / problem.hull.spread[j];
-      weights[m] = std::pow(deviation_of(problem.draws[m].col(j)) / problem.hull.spread[j], -2);
+      weights[m] = std::pow(standard_deviation(problem.draws[m].col(j)) / problem.hull.spread[j], -2);
     }
     const double scatter = (weights * (means - (weights * means).sum() / weights.sum()).square()).sum();
-    if (normal_tail(gamma_score(scatter, freedom, 2 * freedom)) < false_alarms) ratios[j] = scatter / freedom;
+    if (normal_tail(gamma_score(scatter, dof, 2 * dof)) < false_alarms) ratios[j] = scatter / dof;
   }
   for (Index count = ratios.size(); count > 0; --count)
     if (const Mask is_over = ratios > 2 + 8 / static_cast<double>(count); is_over.count() >= count)
@@ -117,7 +122,7 @@ inline Indices discordant_columns(const Problem& problem) {
   return {};
 }
 
-inline std::string discord(const Shards& shards, const Indices& columns) {
+inline std::string heterogeneity_message(const Shards& shards, const Indices& columns) {
   return message(
       "the shards disagree on ", shards.column_names(columns),
       " by more than a random split explains. If each shard has its own effects "

@@ -89,11 +89,12 @@ inline LogDensity surrogate(const Problem& problem, const Features& features, co
   Array remote = Array::Zero(count), low = remote, top = remote;
   for (Index k = 0; k < count && is_capped; ++k) {
     const Matrix draws = problem.shards.subsample(begin + k, 2000);
-    const Array levels = times(features(draws), coefficients.col(begin + k));
+    const Array log_densities = times(features(draws), coefficients.col(begin + k));
     remote[k] = quantile(problem.gaussians.parts[begin + k].distances(problem.hull.z(draws)), 0.99);
-    low[k] = quantile(levels, 0.01);
+    low[k] = quantile(log_densities, 0.01);
     // In many dimensions no draw comes near the mode, which for a Gaussian is half the rank above the mean.
-    top[k] = std::max(levels.maxCoeff(), levels.mean() + 0.6 * static_cast<double>(problem.hull.rank()));
+    top[k] = std::max(log_densities.maxCoeff(),
+                      log_densities.mean() + 0.6 * static_cast<double>(problem.hull.rank()));
   }
   return [=, &problem](const Matrix& x) {
     const Index tile = 256;
@@ -101,14 +102,15 @@ inline LogDensity surrogate(const Problem& problem, const Features& features, co
     for (Index first = 0; first < x.rows(); first += tile) {
       poll(problem.shards.options().interrupt);
       const Index rows = std::min(tile, x.rows() - first);
-      Matrix levels = times(features(x.middleRows(first, rows)), coefficients.middleCols(begin, count));
+      Matrix log_densities =
+          times(features(x.middleRows(first, rows)), coefficients.middleCols(begin, count));
       const Matrix z = problem.hull.z(x.middleRows(first, rows));
       for (Index k = 0; k < count && is_capped; ++k) {
         const Array remoteness = problem.gaussians.parts[begin + k].distances(z) / remote[k];
-        levels.col(k) =
-            levels.col(k).array().min((remoteness > 1).select(low[k] - 2 * remoteness.log(), top[k]));
+        log_densities.col(k) =
+            log_densities.col(k).array().min((remoteness > 1).select(low[k] - 2 * remoteness.log(), top[k]));
       }
-      total.segment(first, rows) = levels.rowwise().sum();
+      total.segment(first, rows) = log_densities.rowwise().sum();
     }
     return total;
   };

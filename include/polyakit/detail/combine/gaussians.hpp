@@ -14,7 +14,7 @@ inline Matrix normals(Index rows, Index columns, Engine& rng) {
 struct Gaussian {
   RowVector mean;
   Matrix root;    ///< Standard normals times this have the covariance.
-  Matrix whiten;  ///< Its inverse.
+  Matrix whiten;  ///< Its inverse. It is triangular, so its diagonal gives the determinant.
 
   /// Nothing unless the covariance is positive definite.
   static std::optional<Gaussian> from_covariance(const RowVector& mean, const Matrix& covariance) {
@@ -42,17 +42,17 @@ struct Gaussian {
   /// Squared Mahalanobis distances from the mean.
   Array distances(const Matrix& rows) const { return squared_row_norms(to_standard(rows)); }
 
-  /// Draws from the Student t with this centre and scale.
-  Matrix draw_t(Index count, double freedom, Engine& rng) const {
+  /// Draws from the Student t with this centre and scale, and `dof` degrees of freedom.
+  Matrix draw_t(Index count, double dof, Engine& rng) const {
     Vector radii(count);
-    for (double& radius : radii) radius = std::sqrt(freedom / 2 / gamma_above_one(rng, freedom / 2));
+    for (double& radius : radii) radius = std::sqrt(dof / 2 / gamma_above_one(rng, dof / 2));
     return from_standard(scale_rows(normals(count, mean.size(), rng), radii));
   }
 
-  /// Its log density, up to a constant that depends on `freedom` and the dimension alone.
-  Array log_density_t(const Matrix& rows, double freedom) const {
-    const double power = (freedom + static_cast<double>(mean.size())) / 2;
-    return whiten.diagonal().array().log().sum() - power * (1 + distances(rows) / freedom).log();
+  /// Its log density, up to a constant that depends on `dof` and the dimension alone.
+  Array log_density_t(const Matrix& rows, double dof) const {
+    const double power = (dof + static_cast<double>(mean.size())) / 2;
+    return whiten.diagonal().array().log().sum() - power * (1 + distances(rows) / dof).log();
   }
 };
 

@@ -1,4 +1,5 @@
-// The flat set that the draws lie in, and whitened coordinates on it.
+// The affine hull of the draws, and whitened coordinates on it. Columns may be constant or tied by linear
+// equations, as shares that sum to 1 are, and then the draws have a density only on their hull.
 #pragma once
 
 #include <polyakit/detail/combine/moments.hpp>
@@ -33,7 +34,8 @@ struct Hull {
   Indices free;  ///< The columns that are not linear functions of earlier ones.
 
   Index rank() const { return static_cast<Index>(free.size()); }
-  Indices moving() const { return places_of(spread.array() > 0); }
+  /// The columns that are not constant.
+  Indices varying() const { return places_of(spread.array() > 0); }
   Matrix z(const MatrixView& rows) const { return times(shifted(rows, -centre), to_z); }
   Matrix x(const MatrixView& rows) const { return shifted(times(rows, to_x), centre); }
 };

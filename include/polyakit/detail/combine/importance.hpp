@@ -14,10 +14,11 @@ inline double pareto_shape(Array log_weights) {
   return log_weights[count] > -infinity ? log_weights.head(count).mean() - log_weights[count] : infinity;
 }
 
-struct Weighted {
+struct WeightedSample {
   Matrix points;
-  Array weights;                     ///< They sum to 1.
-  double size = 0, tail = infinity;  ///< The least effective size of a column's mean, and Pareto's k.
+  Array weights;   ///< They sum to 1.
+  double ess = 0;  ///< The least effective sample size of a column's mean.
+  double pareto_k = infinity;
   bool is_verified = false;
 
   /// Of each column's weighted mean, in standard deviations.
@@ -45,12 +46,13 @@ struct Weighted {
   }
 };
 
-/// At each point, `product` less the prior's extra copies. Neither is asked about points outside `support`.
-inline Vector posterior_at(const Shards& shards, const LogDensity& product, const Support& support,
-                           const Matrix& x) {
-  Vector levels = Vector::Constant(x.rows(), -infinity);
+/// At each point, the log density `product` less the extra copies of a prior that every shard used whole.
+/// Neither is asked about points outside `support`.
+inline Vector log_posterior(const Shards& shards, const LogDensity& product, const Support& support,
+                            const Matrix& x) {
+  Vector log_densities = Vector::Constant(x.rows(), -infinity);
   const Indices places = places_of(within(support, x));
-  if (places.empty()) return levels;
+  if (places.empty()) return log_densities;
   const Matrix inside = rows_at(x, places);
   Vector found = product(inside);
   if (const LogDensity& log_prior = shards.options().log_prior) {
@@ -60,17 +62,18 @@ inline Vector posterior_at(const Shards& shards, const LogDensity& product, cons
     found -= static_cast<double>(shards.size() - 1) * prior;
   }
   for (Index t = 0; t < found.size(); ++t)
-    if (std::isfinite(found[t])) levels[places[t]] = found[t];
-  return levels;
+    if (std::isfinite(found[t])) log_densities[places[t]] = found[t];
+  return log_densities;
 }
 
-/// The proposal is an even mixture. It starts at the Gaussians' product, and at each of the `humps` of draws.
-class Importance {
+/// The proposal is a mixture of Student t laws with equal weights. One starts at the Gaussians' product and,
+/// if the draws have several `modes`, one starts at each.
+class ImportanceSampler {
  public:
   /// It gives each mean a standard error of 0.026 standard deviations.
-  static constexpr Index least_size = 1500;
+  static constexpr Index least_ess = 1500;
 
-  Importance(const Problem& problem, const std::vector<Matrix>& humps, LogDensity target)
+  ImportanceSampler(const Problem& problem, const std::vector<Matrix>& modes, LogDensity target)
       : interrupt_(problem.shards.options().interrupt),
         chart_(chart_of(problem)),
         target_(std::move(target)) {
@@ -79,8 +82,8 @@ class Importance {
         denoised(chart_.law(problem.hull.x(product.mean), product.root),
                  problem.shards.size() * (problem.shards.shortest() - problem.hull.rank()));
     components_.push_back({start, {chart_.y(problem.hull.centre), start.root, start.whiten}});
-    for (std::size_t k = 0; k < humps.size() && humps.size() > 1; ++k) {
-      const Matrix y = chart_.y(humps[k]),
+    for (std::size_t k = 0; k < modes.size() && modes.size() > 1; ++k) {
+      const Matrix y = chart_.y(modes[k]),
                    deviations = centred(y) / std::sqrt(y.rows() * problem.shards.size());
       Gaussian law{y.colwise().mean(), start.root, start.whiten};
       if (y.rows() > 10 * y.cols())
@@ -90,7 +93,7 @@ class Importance {
   }
 
   /// Proposes and adapts until the weights are worth `wanted` draws, or too many points are spent.
-  Weighted run(Index wanted, Engine& rng) {
+  WeightedSample run(Index wanted, Engine& rng) {
     constexpr int most_rounds = 25;
     constexpr double most_points = 500000, most_in_round = 100000, heaviest_tail = 0.7;
     const Index r = components_[0].law.mean.size();
@@ -101,29 +104,28 @@ class Importance {
       const Index each = std::max(static_cast<Index>(count) / parts, 300 + 8 * r);
       Matrix y(each * parts, r);
       for (Index k = 0; k < parts; ++k)
-        y.middleRows(k * each, each) = components_[k].law.draw_t(each, components_[k].freedom(), rng);
-      Weighted found{chart_.x(y), {}};
+        y.middleRows(k * each, each) = components_[k].law.draw_t(each, components_[k].dof(), rng);
+      WeightedSample found{chart_.x(y), {}};
       const Array log_weights = target_(found.points).array() + chart_.log_jacobian(y) - log_density(y);
       if (log_weights.maxCoeff() > -infinity) {
         found.weights = normalised(log_weights);
-        found.size =
-            std::min(effective_size(found.weights), std::pow(found.standard_errors().maxCoeff(), -2));
-        found.tail = pareto_shape(log_weights);
+        found.ess = std::min(effective_size(found.weights), std::pow(found.standard_errors().maxCoeff(), -2));
+        found.pareto_k = pareto_shape(log_weights);
       }
       bool is_climbing = false;
       for (Index k = 0; k < parts; ++k) {
-        components_[k].review(log_weights.segment(k * each, each));
+        components_[k].assess(log_weights.segment(k * each, each));
         is_climbing |= components_[k].is_climbing;
       }
       // An improper target leads to heights at which rounding makes all weights equal.
       const bool is_resolved = std::abs(log_weights.maxCoeff()) < 1e13;
-      found.is_verified = found.size >= goal && found.tail < heaviest_tail && is_resolved && !is_climbing;
+      found.is_verified = found.ess >= goal && found.pareto_k < heaviest_tail && is_resolved && !is_climbing;
       spent += static_cast<double>(y.rows());
       if (found.is_verified || round == most_rounds || spent > most_points) return found;
 
       for (Index k = 0; k < parts; ++k)
         components_[k].adapt(y.middleRows(k * each, each), log_weights.segment(k * each, each), interrupt_);
-      const double efficiency = found.size / static_cast<double>(y.rows());
+      const double efficiency = found.ess / static_cast<double>(y.rows());
       if (!is_climbing && efficiency < 2 * last_efficiency)  // Adapting has stalled.
         count = std::max(count, std::min({1.3 * goal / efficiency, 3 * count, most_in_round}));
       last_efficiency = efficiency;
@@ -132,7 +134,9 @@ class Importance {
   }
 
  private:
-  /// Shrinks the partial correlations that may be the noise of `draws` draws, by the share of them that is.
+  /// A precision matrix estimated from `draws` draws has noise in every entry. Shrinks the entries that are
+  /// too
+  /// small to be told from noise, by the share of their sum of squares that noise accounts for.
   static Gaussian denoised(const Gaussian& law, Index draws) {
     constexpr double weak = 16;  // Four standard errors, squared.
     const Matrix precision = law.precision();
@@ -148,7 +152,7 @@ class Importance {
     Array total = Array::Constant(y.rows(), -infinity);
     for (const Component& part : components_) {
       poll(interrupt_);
-      const Array own = part.law.log_density_t(y, part.freedom());
+      const Array own = part.law.log_density_t(y, part.dof());
       total = total.max(own) + (-(total - own).abs()).exp().log1p();
     }
     return total;

@@ -12,6 +12,7 @@
 
 namespace polyakit::detail::combining {
 
+/// One way to draw from the product, with its likely error in each column.
 struct Candidate {
   std::function<Matrix(Engine&)> draw;
   Matrix trial;  ///< Draws from a fixed seed, to judge it by.
@@ -20,34 +21,34 @@ struct Candidate {
   double worst() const { return error.maxCoeff(); }
 };
 
-/// Nothing if the weights do not verify that `product` was sampled.
-inline std::optional<Candidate> sampled(const Problem& problem, const LogDensity& product) {
+/// Importance sampling of a fitted log density. Nothing if the weights show that it failed.
+inline std::optional<Candidate> sample_product(const Problem& problem, const LogDensity& product) {
   const Shards& shards = problem.shards;
   Engine fixed;
-  Importance sampler(problem, humps_of(problem.hull, shards.pooled(4000), 8), [&, product](const Matrix& x) {
-    return posterior_at(shards, product, problem.support, x);
-  });
-  Weighted trial = sampler.run(Importance::least_size, fixed);
+  ImportanceSampler sampler(
+      problem, split_by_mode(problem.hull, shards.pooled(4000), 8),
+      [&, product](const Matrix& x) { return log_posterior(shards, product, problem.support, x); });
+  WeightedSample trial = sampler.run(ImportanceSampler::least_ess, fixed);
   if (!trial.is_verified) return {};
   const auto draw = [sampler, count = shards.longest()](Engine& rng) mutable {
-    return sampler.run(std::max(count, Importance::least_size), rng).resample(count, rng);
+    return sampler.run(std::max(count, ImportanceSampler::least_ess), rng).resample(count, rng);
   };
   const Array moves = (problem.hull.spread.array() > 0).cast<double>();
-  return Candidate{draw, trial.resample(2 * Importance::least_size, fixed),
+  return Candidate{draw, trial.resample(2 * ImportanceSampler::least_ess, fixed),
                    moves * error_factor(problem.hull) / std::sqrt(shards.longest())};
 }
 
 /// Consensus keeps what shape the shards share, which their Gaussians' product would lose. The plain average
 /// stands in for any draw that leaves the support. Only the product can be divided by a prior.
-inline std::optional<Candidate> by_gaussians(const Problem& problem, const GaussianError& error) {
+inline std::optional<Candidate> from_gaussians(const Problem& problem, const GaussianError& error) {
   const Shards& shards = problem.shards;
   if (shards.options().log_prior) {
-    auto found = sampled(problem, [&](const Matrix& x) {
+    auto found = sample_product(problem, [&](const Matrix& x) {
       return Vector(problem.gaussians.product.distances(problem.hull.z(x)) / -2);
     });
     for (Index j = 0; found && j < shards.columns(); ++j)
       found->error[j] +=
-          error.total()[j] * std::max(deviation_of(found->trial.col(j)) / error.spread[j], 1.0);
+          error.total()[j] * std::max(standard_deviation(found->trial.col(j)) / error.spread[j], 1.0);
     return found;
   }
   const auto draw = [&](Engine& rng) {
@@ -64,28 +65,29 @@ inline std::optional<Candidate> by_gaussians(const Problem& problem, const Gauss
   return Candidate{draw, trial, error.of(trial)};
 }
 
-/// Its error follows the residuals, and grows as the product moves away from a shard. The constants here and
-/// in `by_draws` are empirical.
-inline std::optional<Candidate> by_log_density(Problem& problem, const GaussianError& gaussian) {
-  constexpr double least_bias = 0.1, bias_a_distance = 0.03;
+/// By regression on the log densities that came with the draws. Its error follows the residuals, and grows as
+/// the product moves away from a shard. The constants here and in `from_draws` are empirical.
+inline std::optional<Candidate> from_log_density(Problem& problem, const GaussianError& gaussian) {
+  constexpr double least_bias = 0.1, bias_per_distance = 0.03;
   Engine fixed;
-  const std::optional<LeastSquares> fit = fit_log_density(problem, fixed);
-  auto found = fit ? sampled(problem, fit->sum(problem, 0, problem.shards.size())) : std::nullopt;
+  const std::optional<DensityRegression> fit = fit_log_density(problem, fixed);
+  auto found = fit ? sample_product(problem, fit->sum(problem, 0, problem.shards.size())) : std::nullopt;
   if (!found) return {};
   const double furthest = gaussian.distances.maxCoeff(), inexactness = std::min(300 * fit->misfit, 1.0);
   const double bias = fit->misfit * (1 + furthest / 2 + gaussian.coherence()) +
-                      inexactness * std::max(least_bias, bias_a_distance * furthest);
+                      inexactness * std::max(least_bias, bias_per_distance * furthest);
   found->error += (found->error > 0).cast<double>() * bias;
   return found;
 }
 
-/// Its noise is the coefficients', carried to each mean by its covariance with the features. Its bias grows
-/// with the correction that it made to the Gaussians' product, the shards' distance, and the powers it took.
-inline std::optional<Candidate> by_draws(const Problem& problem, const GaussianError& gaussian) {
-  constexpr double bias_a_correction = 0.12, bias_a_distance = 0.12, bias_a_power = 0.13;
+/// By noise-contrastive estimation. Its noise is the coefficients', carried to each mean by its covariance
+/// with the features. Its bias grows with the correction that it made to the Gaussians' product, the shards'
+/// distance, and the powers it took.
+inline std::optional<Candidate> from_draws(const Problem& problem, const GaussianError& gaussian) {
+  constexpr double bias_per_correction = 0.12, bias_per_distance = 0.12, bias_per_power = 0.13;
   const ContrastFit fit = fit_by_contrast(problem);
-  auto found = sampled(problem, surrogate(problem, fit.features, fit.coefficients, Extrapolation::capped, 0,
-                                          problem.shards.size()));
+  auto found = sample_product(problem, surrogate(problem, fit.features, fit.coefficients,
+                                                 Extrapolation::capped, 0, problem.shards.size()));
   if (!found) return {};
   // Remote points have huge features, which do nothing under a cap.
   const Matrix values = centred(fit.features(found->trial));
@@ -93,10 +95,10 @@ inline std::optional<Candidate> by_draws(const Problem& problem, const GaussianE
   const Indices usual = places_of(leverage <= quantile(leverage, 0.97));
   const Matrix draws = centred(rows_at(found->trial, usual)),
                responses = cross(rows_at(values, usual), draws);
-  const Array bias = bias_a_correction * gaussian.offset(found->trial).sqrt() +
-                     bias_a_distance * gaussian.distances.mean() +
-                     bias_a_power * std::sqrt(fit.powers) * gaussian.coherence();
-  for (const Index j : problem.hull.moving()) {
+  const Array bias = bias_per_correction * gaussian.offset(found->trial).sqrt() +
+                     bias_per_distance * gaussian.distances.mean() +
+                     bias_per_power * std::sqrt(fit.powers) * gaussian.coherence();
+  for (const Index j : problem.hull.varying()) {
     const Vector response = responses.col(j) / (draws.col(j).norm() * std::sqrt(draws.rows()));
     const double noise = std::sqrt(response.dot(Vector(times(fit.covariance, response))));
     found->error[j] = std::hypot(found->error[j], error_factor(problem.hull) * noise, bias[j]);
@@ -106,25 +108,25 @@ inline std::optional<Candidate> by_draws(const Problem& problem, const GaussianE
 
 /// Columns in which a shard has several modes, whose weights its chains may have wrong, or that have
 /// collapsed onto a bound, as they do when the noise in the shards' powers of the distance adds up.
-inline Indices unsure_spreads(const Problem& problem, const Matrix& draws) {
+inline Indices unreliable_spreads(const Problem& problem, const Matrix& draws) {
   constexpr Index looked_at = 600, run = 30;
   constexpr double collapsed = 0.7;  // The mean over the standard deviation of a gamma law of shape 1 / 2.
   Mask is_unsure = Mask::Zero(draws.cols());
   for (Index m = 0; m < problem.shards.size(); ++m) {
     poll(problem.shards.options().interrupt);
     const Matrix some = problem.shards.subsample(m, looked_at);
-    for (const Index j : problem.hull.moving()) is_unsure[j] |= valley_of(some.col(j), run).has_value();
+    for (const Index j : problem.hull.varying()) is_unsure[j] |= find_valley(some.col(j), run).has_value();
   }
   for (const Bound& bound : problem.support) {
     const Array distances = bound.distances(draws);
-    is_unsure[bound.column] |= distances.mean() < collapsed * deviation_of(distances);
+    is_unsure[bound.column] |= distances.mean() < collapsed * standard_deviation(distances);
   }
   return places_of(is_unsure);
 }
 
 inline Combined one_round(Problem& problem, Engine& rng) {
   constexpr double most_error = 1, small_error = 0.15;
-  constexpr Index draws_a_feature = 8;
+  constexpr Index draws_per_feature = 8;
   const Shards& shards = problem.shards;
   const Index r = problem.hull.rank();
   const char* remedies =
@@ -133,36 +135,36 @@ inline Combined one_round(Problem& problem, Engine& rng) {
       "or use fewer shards, or more draws";
   for (Index m = 0; m < shards.size(); ++m)
     require_near(shards, m, &problem.gaussians, problem.hull.x(problem.gaussians.product.mean));
-  if (const Indices columns = discordant_columns(problem); !columns.empty())
-    problem.doubt(discord(shards, columns), ". ", remedies);
+  if (const Indices columns = heterogeneous_columns(problem); !columns.empty())
+    problem.refuse_unless_forced(heterogeneity_message(shards, columns), ". ", remedies);
 
   const GaussianError gaussian = gaussian_error(shards, problem.gaussians);
-  std::optional<Candidate> best = by_gaussians(problem, gaussian);
+  std::optional<Candidate> best = from_gaussians(problem, gaussian);
   const auto consider = [&](std::optional<Candidate> other) {
     if (other && (!best || other->worst() < best->worst())) best = std::move(other);
   };
-  if (!shards.options().log_density.empty()) consider(by_log_density(problem, gaussian));
+  if (!shards.options().log_density.empty()) consider(from_log_density(problem, gaussian));
   // The fit removes bias but adds noise, and its time grows as the fourth power of the rank.
   const bool is_biased =
       !best || (best->worst() > small_error && gaussian.bias.maxCoeff() > gaussian.noise.maxCoeff());
   const bool is_affordable =
-      r <= (shards.size() <= 16 ? 20 : 12) && 2 * shards.shortest() >= draws_a_feature * (r + 1) * (r + 2);
-  if (is_biased && is_affordable) consider(by_draws(problem, gaussian));
+      r <= (shards.size() <= 16 ? 20 : 12) && 2 * shards.shortest() >= draws_per_feature * (r + 1) * (r + 2);
+  if (is_biased && is_affordable) consider(from_draws(problem, gaussian));
   require(best.has_value(),
           "the shards' fitted densities could not be divided by their prior: the fits are too rough, or "
           "log_prior is not the prior that they used. ",
           remedies);
 
   if (best->worst() > most_error)
-    problem.doubt("the likely error is up to ", std::round(10 * best->worst()) / 10,
-                  " posterior standard deviations, in ",
-                  shards.column_names(places_of(best->error > most_error)), ". ", remedies);
-  if (const Indices columns = unsure_spreads(problem, best->trial); !columns.empty())
-    problem.doubt("the spread of ", shards.column_names(columns),
-                  " cannot be trusted: a shard has several modes there, as when its "
-                  "chains switch labels, or the result has collapsed onto a bound. ",
-                  remedies);
-  Combined result = checked(shards, best->draw(rng), &problem.gaussians);
+    problem.refuse_unless_forced("the likely error is up to ", std::round(10 * best->worst()) / 10,
+                                 " posterior standard deviations, in ",
+                                 shards.column_names(places_of(best->error > most_error)), ". ", remedies);
+  if (const Indices columns = unreliable_spreads(problem, best->trial); !columns.empty())
+    problem.refuse_unless_forced("the spread of ", shards.column_names(columns),
+                                 " cannot be trusted: a shard has several modes there, as when its "
+                                 "chains switch labels, or the result has collapsed onto a bound. ",
+                                 remedies);
+  Combined result = judge_overlap(shards, best->draw(rng), &problem.gaussians);
   result.error = best->error;
   return result;
 }

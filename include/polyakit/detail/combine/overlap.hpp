@@ -1,8 +1,8 @@
 // How far the combined draws lie from each shard.
 #pragma once
 
-#include <polyakit/detail/combine/evidence.hpp>
 #include <polyakit/detail/combine/gaussians.hpp>
+#include <polyakit/detail/combine/statistics.hpp>
 
 namespace polyakit::detail::combining {
 
@@ -45,7 +45,7 @@ inline void require_near(const Shards& shards, Index m, const Gaussians* gaussia
 }
 
 /// The share of shard m's draws beyond the median of `draws`. Looks at a few, and at more only where those
-/// leave doubt.
+/// cannot tell it from zero.
 inline double share_beyond(const Shards& shards, Index m, const Gaussians* gaussians,
                            const RowMatrix& draws) {
   constexpr Index first_look = 32, enough_beyond = 2;
@@ -64,6 +64,7 @@ inline double share_beyond(const Shards& shards, Index m, const Gaussians* gauss
   }
 }
 
+/// The result with its overlap, whatever that is.
 inline Combined with_overlap(const Shards& shards, RowMatrix draws, const Gaussians* gaussians) {
   Combined result;
   if (shards.shortest() < 8) result.overlap = std::numeric_limits<double>::quiet_NaN();
@@ -76,9 +77,9 @@ inline Combined with_overlap(const Shards& shards, RowMatrix draws, const Gaussi
   return result;
 }
 
-/// The result, with its overlap. Well-behaved shards' shares are nearly uniform, so the level that earns a
-/// warning falls with their number.
-inline Combined checked(const Shards& shards, RowMatrix draws, const Gaussians* gaussians) {
+/// The result with its overlap. Warns if that is poor, and refuses if the shards are far apart. Well-behaved
+/// shards' shares are nearly uniform, so the share that earns a warning falls with their number.
+inline Combined judge_overlap(const Shards& shards, RowMatrix draws, const Gaussians* gaussians) {
   Combined result = with_overlap(shards, std::move(draws), gaussians);
   if (!(result.overlap < 0.01 / static_cast<double>(shards.size()))) return result;
   const Matrix mean = gaussians ? gaussians->hull.x(gaussians->product.mean) : result.draws.colwise().mean();

@@ -1,8 +1,8 @@
 // One component of an importance sampler's proposal, which learns from the weights of its own points.
 #pragma once
 
-#include <polyakit/detail/combine/evidence.hpp>
 #include <polyakit/detail/combine/gaussians.hpp>
+#include <polyakit/detail/combine/statistics.hpp>
 
 namespace polyakit::detail::combining {
 
@@ -12,7 +12,7 @@ inline Array normalised(const Array& log_weights) {
   return weights / weights.sum();
 }
 
-/// Kish's, of weights that sum to 1.
+/// Kish's effective sample size, of weights that sum to 1.
 inline double effective_size(const Array& weights) { return 1 / weights.square().sum(); }
 
 /// The weights, raised to about the greatest power up to 1 that leaves an effective `size`.
@@ -28,7 +28,8 @@ struct Move {
   Matrix covariance;
 };
 
-/// The weighted moments. The covariance stays near the identity unless the weights can pay for its entries.
+/// The weighted moments. The covariance is shrunk toward the identity, the more so the smaller the
+/// effective sample size is beside the number of its entries.
 inline Move moment_move(const Matrix& points, const Array& weights) {
   const RowVector mean = cross(Vector(weights), points);
   const Matrix deviations = scale_rows(shifted(points, -mean), Vector(weights.sqrt()));
@@ -40,13 +41,13 @@ inline Move moment_move(const Matrix& points, const Array& weights) {
 
 /// Newton's step on a quadratic fitted to the log density. The shift and the scale are fitted exactly. The
 /// other terms can outnumber the points, so they get a ridge, and conjugate gradients that never list them.
-inline Move newton_move(const Matrix& points, const Vector& levels, const Interrupt& check) {
+inline Move newton_move(const Matrix& points, const Vector& log_densities, const Interrupt& check) {
   constexpr int iterations = 10;
   constexpr double least_curvature = 0.25;
   const Index r = points.cols();
   Matrix basic(points.rows(), r + 2);
   basic << points, Vector::Ones(points.rows()), squared_row_norms(points) / -2;
-  const GramSolver solver(gram_of(basic), 1e-12);
+  const GramSolver solver(gram_matrix(basic), 1e-12);
   const auto form = [&](const Matrix& a) {
     return Vector(times(points, a).cwiseProduct(points).rowwise().sum() / -2);
   };
@@ -55,7 +56,7 @@ inline Move newton_move(const Matrix& points, const Vector& levels, const Interr
     return Matrix(cross(points, scale_rows(points, unexplained)) / -2);
   };
   const double ridge = static_cast<double>(r * r) / 16;
-  Matrix curvature = Matrix::Zero(r, r), residual = slope(levels), direction = residual;
+  Matrix curvature = Matrix::Zero(r, r), residual = slope(log_densities), direction = residual;
   for (int i = 0; i < iterations && 20 * points.rows() > r * r && residual.squaredNorm() > 1e-12; ++i) {
     poll(check);
     const Matrix image = slope(form(direction)) + ridge * direction;
@@ -64,7 +65,7 @@ inline Move newton_move(const Matrix& points, const Vector& levels, const Interr
     residual -= length * image;
     direction = residual + residual.squaredNorm() / before * direction;
   }
-  const Vector fitted = solver.solve(cross(basic, Vector(levels - form(curvature))));
+  const Vector fitted = solver.solve(cross(basic, Vector(log_densities - form(curvature))));
   curvature.diagonal().array() += fitted[r + 1];
   const Eigen::SelfAdjointEigenSolver<Matrix> axes(curvature);
   const Vector spreads = axes.eigenvalues().array().max(least_curvature).rsqrt();
@@ -72,23 +73,23 @@ inline Move newton_move(const Matrix& points, const Vector& levels, const Interr
   return {times(cross(fitted.head(r), transposed(root)), root), cross(root, root)};
 }
 
-/// A Student t, which climbs to a hump of the target and takes its shape.
+/// A Student t, which climbs to a mode of the target and takes its shape.
 struct Component {
   Gaussian law;
-  Gaussian retreat;             ///< Where it last stood, or at first a place that is likely in the support.
-  double log_mass = -infinity;  ///< What its points have shown of the target's mass near it.
+  Gaussian fallback;            ///< Where it last stood, or at first a place that is likely in the support.
+  double log_mass = -infinity;  ///< The log of the target's mass near it, as its points estimate it.
   bool is_climbing = true;      ///< Whether it may yet find much more.
   bool has_overshot = false;
 
-  double freedom() const { return 4 + static_cast<double>(law.mean.size()); }
+  double dof() const { return 4 + static_cast<double>(law.mean.size()); }
 
-  /// Takes in the log weights of its points.
-  void review(const Array& log_weights) {
-    constexpr double enough_size = 20, real_gain = 1, real_loss = 20;
+  /// Learns from the log weights of its latest points whether its last move gained mass or lost it.
+  void assess(const Array& log_weights) {
+    constexpr double enough_ess = 20, real_gain = 1, real_loss = 20;
     const double top = log_weights.maxCoeff(), found = top + std::log((log_weights - top).exp().mean());
     has_overshot = top == -infinity || found < log_mass - real_loss;
     if (has_overshot) return;
-    is_climbing = found > log_mass + real_gain && effective_size(normalised(log_weights)) < enough_size;
+    is_climbing = found > log_mass + real_gain && effective_size(normalised(log_weights)) < enough_ess;
     log_mass = found;
   }
 
@@ -96,25 +97,26 @@ struct Component {
   /// edge cuts off what a quadratic would show. Otherwise takes Newton's step.
   void adapt(const Matrix& points, const Array& log_weights, const Interrupt& check) {
     if (has_overshot) {
-      law = {(law.mean + retreat.mean) / 2, retreat.root, retreat.whiten};
+      law = {(law.mean + fallback.mean) / 2, fallback.root, fallback.whiten};
       return;
     }
     const Matrix standard = law.to_standard(points);
     const auto r = static_cast<double>(points.cols()),
                inside = static_cast<double>((log_weights > -infinity).count());
-    const double enough_size = 50 + 2.5 * r * (r + 3);
+    const double enough_ess = 50 + 2.5 * r * (r + 3);
     Move move;
-    if (effective_size(normalised(log_weights)) > enough_size ||
+    if (effective_size(normalised(log_weights)) > enough_ess ||
         2 * inside < static_cast<double>(points.rows())) {
-      move = moment_move(standard, tempered(log_weights, std::min(enough_size, inside / 2)));
+      move = moment_move(standard, tempered(log_weights, std::min(enough_ess, inside / 2)));
     } else {
-      // The lowest levels, next to a bound, would steer the fit.
-      const Array levels = log_weights + law.log_density_t(points, freedom());
-      const double outside = 1 - inside / static_cast<double>(levels.size());
-      const Indices kept = places_of(levels >= quantile(levels, outside + 0.1 * (1 - outside)));
-      move = newton_move(rows_at(standard, kept), rows_at(Vector(levels - levels.maxCoeff()), kept), check);
+      // The lowest densities, next to a bound, would steer the fit.
+      const Array log_densities = log_weights + law.log_density_t(points, dof());
+      const double outside = 1 - inside / static_cast<double>(log_densities.size());
+      const Indices kept = places_of(log_densities >= quantile(log_densities, outside + 0.1 * (1 - outside)));
+      move = newton_move(rows_at(standard, kept),
+                         rows_at(Vector(log_densities - log_densities.maxCoeff()), kept), check);
     }
-    retreat = law;
+    fallback = law;
     const Matrix covariance = cross(law.root, times(move.covariance, law.root));
     law = Gaussian::from_covariance(law.from_standard(move.mean), covariance).value_or(law);
   }

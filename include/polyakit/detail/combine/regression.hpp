@@ -7,11 +7,12 @@
 
 namespace polyakit::detail::combining {
 
-struct LeastSquares {
+/// The shards' log densities as linear functions of features.
+struct DensityRegression {
   Features features;
   Matrix coefficients;  ///< A column for each shard.
   std::vector<Array> residuals;
-  double misfit = 0;
+  double misfit = 0;  ///< See `misfit_under`.
 
   /// The root of the sum over shards of the mean squared residual to expect at new draws.
   double misfit_under(const std::vector<Array>& weights) const {
@@ -30,7 +31,8 @@ struct LeastSquares {
     return surrogate(problem, features, coefficients, extrapolation, begin, count);
   }
 
-  /// The weights, moved toward where the product has its mass. Some of its factors show that as well as all.
+  /// The weights, moved toward where the product has its mass. The product of the first few shards
+  /// shows that as well as the whole.
   std::vector<Array> focused(const Problem& problem, std::vector<Array> weights) const {
     const LogDensity product = sum(problem, 0, std::min<Index>(problem.shards.size(), 16));
     for (std::size_t m = 0; m < weights.size(); ++m) {
@@ -43,49 +45,51 @@ struct LeastSquares {
 };
 
 /// Weighted least squares of each shard's log densities on the features of its draws.
-inline LeastSquares regress(const Problem& problem, const Features& features,
-                            const std::vector<Array>& levels, const std::vector<Array>& weights) {
-  LeastSquares fit{features, Matrix(features.size(), problem.shards.size()),
-                   std::vector<Array>(levels.size())};
-  problem.shards.for_each(Problem::heavy, [&](Index m, const Interrupt&) {
+inline DensityRegression regress(const Problem& problem, const Features& features,
+                                 const std::vector<Array>& log_densities, const std::vector<Array>& weights) {
+  DensityRegression fit{features, Matrix(features.size(), problem.shards.size()),
+                        std::vector<Array>(log_densities.size())};
+  problem.shards.for_each(Problem::fit_operations, [&](Index m, const Interrupt&) {
     const Matrix values = features(problem.draws[m]);
     const Array roots = weights[m].sqrt();
-    fit.coefficients.col(m) = least_squares(scale_rows(values, roots.matrix()), roots * levels[m]);
-    fit.residuals[m] = levels[m] - times(values, fit.coefficients.col(m)).array();
+    fit.coefficients.col(m) = least_squares(scale_rows(values, roots.matrix()), roots * log_densities[m]);
+    fit.residuals[m] = log_densities[m] - times(values, fit.coefficients.col(m)).array();
   });
   fit.misfit = fit.misfit_under(weights);
   return fit;
 }
 
 /// Nothing if the log densities cannot be used. If they are at fault, a warning says how.
-inline std::optional<LeastSquares> fit_log_density(Problem& problem, Engine& rng) {
+inline std::optional<DensityRegression> fit_log_density(Problem& problem, Engine& rng) {
   constexpr double good_misfit = 0.01, trusted_residual = 0.05, most_unexplained = 0.7;
-  constexpr Index fewest_levels = 16;
+  constexpr Index fewest_distinct_densities = 16;
   const auto set_aside = [&](const std::string& reason) {
     problem.warnings.push_back("log_density was set aside, and the draws alone were used: " + reason);
     return std::nullopt;
   };
   const Shards& shards = problem.shards;
-  std::vector<Array> levels, weights;
+  std::vector<Array> log_densities, weights;
   Index distinct = Problem::most_draws;
   double variance = 0;
   for (Index m = 0; m < shards.size(); ++m) {
     const Array given = Shards::subsample(shards.options().log_density[m], Problem::most_draws);
     const Array column = problem.draws[m].col(problem.hull.free[0]);
     distinct = std::min(distinct, count_distinct(column));
-    if (distinct > 100 && count_distinct(given) < fewest_levels && deviation_of(given) > 1e-3)
+    if (distinct > 100 && count_distinct(given) < fewest_distinct_densities &&
+        standard_deviation(given) > 1e-3)
       return set_aside("it is rounded too coarsely. Save more digits, as CmdStan's sig_figs does");
-    levels.emplace_back(given - given.mean());
-    variance += levels[m].square().mean();
+    log_densities.emplace_back(given - given.mean());
+    variance += log_densities[m].square().mean();
     weights.emplace_back(within(problem.support, problem.draws[m]).cast<double>());
   }
 
-  // Tier after tier, while the draws can pay for it, until one fits well.
+  // Tier after tier, while there are enough draws, until one fits well.
   const Features all(problem, std::min<Index>(distinct / 4, 500));
-  std::optional<LeastSquares> best;
+  std::optional<DensityRegression> best;
   std::size_t tier = 0;
   for (; tier < all.tiers.size() && all.tiers[tier] <= distinct / 2; ++tier) {
-    LeastSquares fit = regress(problem, all.subset(places_of(Mask::Ones(all.tiers[tier]))), levels, weights);
+    DensityRegression fit =
+        regress(problem, all.subset(places_of(Mask::Ones(all.tiers[tier]))), log_densities, weights);
     if (!best || fit.misfit < 0.95 * best->misfit) best = std::move(fit);
     if (best->misfit < good_misfit) break;
   }
@@ -98,12 +102,12 @@ inline std::optional<LeastSquares> fit_log_density(Problem& problem, Engine& rng
   std::vector<LogDensity> densities;
   for (Index m = 0; m < shards.size(); ++m) densities.push_back(best->sum(problem, m, 1));
   // A rough fit can fail the test though the densities are right.
-  if (const auto fault = disagreement(problem, in_turn(densities), Problem::most_draws, rng))
+  if (const auto fault = density_mismatch(problem, in_turn(densities), Problem::most_draws, rng))
     return best->misfit > trusted_residual * std::sqrt(shards.size())
                ? std::nullopt
                : set_aside(*fault + ". Stan's lp__ includes the Jacobian of any bounds");
   if (best->misfit < good_misfit) return best;
-  LeastSquares near = regress(problem, best->features, levels, best->focused(problem, weights));
+  DensityRegression near = regress(problem, best->features, log_densities, best->focused(problem, weights));
   near.misfit = std::max(near.misfit, near.misfit_under(near.focused(problem, weights)));
   return near.misfit < best->misfit ? near : best;
 }

@@ -9,66 +9,73 @@
 
 namespace polyakit::detail::combining {
 
-inline std::vector<Vector> ask(const Shards& shards, const std::vector<Matrix>& points) {
-  std::vector<Vector> levels = shards.options().second_round(points);
-  require(static_cast<Index>(levels.size()) == shards.size(), "log_density is for ", levels.size(),
-          " shards, but there are ", shards.size());
+/// Calls the user's log densities, and checks what they return.
+inline std::vector<Vector> evaluate_shards(const Shards& shards, const std::vector<Matrix>& points) {
+  std::vector<Vector> log_densities = shards.options().second_round(points);
+  require(static_cast<Index>(log_densities.size()) == shards.size(), "log_density is for ",
+          log_densities.size(), " shards, but there are ", shards.size());
   for (Index m = 0; m < shards.size(); ++m) {
     const Matrix& own = points[static_cast<std::size_t>(m) % points.size()];
-    require(levels[m].size() == own.rows(), "the log density of ", shards.shard_name(m), " gave ",
-            levels[m].size(), " values for ", own.rows(), " points");
-    for (const Index t : places_of(!(levels[m].array() < infinity)))
-      refuse("the log density of ", shards.shard_name(m), " is ", std::isnan(levels[m][t]) ? "NaN" : "+inf",
-             " at (", own.row(t).head(std::min<Index>(own.cols(), 8)).format({6, Eigen::DontAlignCols, ", "}),
+    require(log_densities[m].size() == own.rows(), "the log density of ", shards.shard_name(m), " gave ",
+            log_densities[m].size(), " values for ", own.rows(), " points");
+    for (const Index t : places_of(!(log_densities[m].array() < infinity)))
+      refuse("the log density of ", shards.shard_name(m), " is ",
+             std::isnan(log_densities[m][t]) ? "NaN" : "+inf", " at (",
+             own.row(t).head(std::min<Index>(own.cols(), 8)).format({6, Eigen::DontAlignCols, ", "}),
              own.cols() > 8 ? ", ...)" : ")", "; it must be finite, or -inf outside the support");
   }
-  return levels;
+  return log_densities;
 }
 
 inline Combined second_round(Problem& problem, Engine& rng) {
   constexpr Index tested_draws = 1200, pooled_draws = 10000;
-  constexpr std::size_t most_humps = 64;
+  constexpr std::size_t most_modes = 64;
   const Shards& shards = problem.shards;
-  const ShardDensities densities = [&](const std::vector<Matrix>& points) { return ask(shards, points); };
-  if (const auto fault = disagreement(problem, densities, tested_draws, rng))
-    problem.doubt(
+  const ShardDensities densities = [&](const std::vector<Matrix>& points) {
+    return evaluate_shards(shards, points);
+  };
+  if (const auto fault = density_mismatch(problem, densities, tested_draws, rng))
+    problem.refuse_unless_forced(
         "log_density is wrong: ", *fault,
         ". Check that the functions are in the shards' order, take the columns in the result's order, "
         "hold the prior that the shard used and include no Jacobian, and that the chains converged");
-  const std::vector<Matrix> humps = humps_of(problem.hull, shards.pooled(pooled_draws), most_humps);
-  if (humps.size() > most_humps)
-    problem.doubt("the draws have over ", most_humps,
-                  " modes, which are too many to verify. Identify the model, as by ordering its labels");
+  const std::vector<Matrix> modes = split_by_mode(problem.hull, shards.pooled(pooled_draws), most_modes);
+  if (modes.size() > most_modes)
+    problem.refuse_unless_forced(
+        "the draws have over ", most_modes,
+        " modes, which are too many to verify. Identify the model, as by ordering its labels");
 
   const LogDensity product = [&](const Matrix& x) {
     Vector total = Vector::Zero(x.rows());
-    for (const Vector& levels : densities({x})) total += levels;
+    for (const Vector& log_densities : densities({x})) total += log_densities;
     return total;
   };
-  // The shards are spared the odd point past a doubtful bound. If there are many, they may hold mass.
+  // A bound that is not sure is kept while it cuts off only a few points, so that the shards are not asked
+  // about points where their densities may be undefined. Many points past it may hold mass.
   const auto target = [&](const Matrix& x) {
     Support support;
     for (const Bound& bound : problem.support)
       if (bound.is_sure || 200 * (!bound.allows(x)).count() < x.rows()) support.push_back(bound);
-    return posterior_at(shards, product, support, x);
+    return log_posterior(shards, product, support, x);
   };
-  Weighted found = Importance(problem, humps, target).run(Importance::least_size, rng);
-  require(found.size > 0, "no point was found where every shard's density",
+  WeightedSample found = ImportanceSampler(problem, modes, target).run(ImportanceSampler::least_ess, rng);
+  require(found.ess > 0, "no point was found where every shard's density",
           shards.options().log_prior ? " and log_prior" : "", " is finite");
   if (!found.is_verified)
-    problem.doubt("the second round could not verify a result: its last weights are worth ",
-                  std::round(found.size), " draws, of ", Importance::least_size,
-                  " needed, and their Pareto k is ", std::round(100 * found.tail) / 100,
-                  ". The posterior may be improper, or have a funnel or tight constraints. Choose only the "
-                  "columns that "
-                  "the densities depend on, or another form of the model");
+    problem.refuse_unless_forced(
+        "the second round could not verify a result: its last weights are worth ", std::round(found.ess),
+        " draws, of ", ImportanceSampler::least_ess, " needed, and their Pareto k is ",
+        std::round(100 * found.pareto_k) / 100,
+        ". The posterior may be improper, or have a funnel or tight constraints. Choose only the "
+        "columns that "
+        "the densities depend on, or another form of the model");
 
   Combined result = with_overlap(shards, found.resample(shards.longest(), rng), &problem.gaussians);
   result.verified = problem.warnings.empty();
   result.error = error_factor(problem.hull) * found.standard_errors();
   if (!result.verified) result.error = (result.error.array() > 0).select(infinity, result.error);
-  if (const Indices columns = discordant_columns(problem); !columns.empty())
-    problem.warnings.push_back(discord(shards, columns));
+  if (const Indices columns = heterogeneous_columns(problem); !columns.empty())
+    problem.warnings.push_back(heterogeneity_message(shards, columns));
   return result;
 }
 

@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include <polyakit/detail/combine/evidence.hpp>
+#include <polyakit/detail/combine/statistics.hpp>
 
 namespace polyakit::detail::combining {
 
@@ -12,8 +12,8 @@ struct Bound {
   Index column;
   double sign;   ///< 1 for a lower bound, and -1 for an upper one.
   double at;     ///< Where it is likely to be.
-  double reach;  ///< How far the column may surely go.
-  bool is_sure;  ///< Whether the draws press on it. Otherwise the column may only have a short tail.
+  double reach;  ///< The furthest that the column is known to go.
+  bool is_sure;  ///< Whether the draws crowd against it. Otherwise the column may only have a short tail.
 
   Array distances(const MatrixView& x) const { return sign * (x.col(column).array() - at); }
   Mask allows(const Matrix& x) const { return sign * (x.col(column).array() - reach) > 0; }
@@ -29,14 +29,14 @@ inline Mask within(const Support& support, const Matrix& x) {
 
 /// Zero bounds a column of one sign. Any other bound is estimated from a tail that stops short, so that no
 /// unit is special.
-inline std::optional<Bound> bound_of(const std::vector<Matrix>& draws, Index j, double sign) {
+inline std::optional<Bound> find_bound(const std::vector<Matrix>& draws, Index j, double sign) {
   constexpr std::size_t crowd = 20;
   constexpr double gaussian_tail = 2.5, crowded_span = 0.05;  // In standard deviations.
   std::set<double> lowest;
   double expected = infinity, narrowest = infinity;
   for (const Matrix& shard : draws) {
     const Array values = sign * shard.col(j);
-    const double spread = deviation_of(values);
+    const double spread = standard_deviation(values);
     expected = std::min(expected, values.mean() - gaussian_tail * spread);
     narrowest = std::min(narrowest, spread);
     for (const double value : values) {

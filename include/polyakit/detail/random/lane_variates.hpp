@@ -66,7 +66,7 @@ class LaneEngine {
     else
       out[i] = exp(out[i] - largest) * engine.try_gamma(shape[i] + 1);
   }
-  // Failed tries are mended afterwards, so that the loop above has no branch that depends on chance.
+  // Failed tries are made again afterwards, so that the loop above has no branch that depends on chance.
   for (Index i = 0; i < count; ++i)
     while (shape[i] != 1 && any(out[i] < 0))
       out[i] = out[i] < 0 ? -out[i] * engine.try_gamma(shape[i] + (shape[i] < 1)) : out[i];

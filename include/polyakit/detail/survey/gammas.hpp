@@ -29,7 +29,7 @@ class BatchGammas {
   /// Each is Marsaglia and Tsang's (2000) Gamma(shape + 1), times exp(-E / shape) for an exponential E. The
   /// margin by which their test is passed is such an E, since the exponential law has no memory.
   [[gnu::flatten]] Block operator()(const double* shapes) {
-    constexpr double largest_shape = 1000;  // Above it, single precision would blur the test.
+    constexpr double largest_shape = 1000;  // Above it, single precision is too coarse for the test.
     Block uniforms, tests, modes, spreads, powers;
     fill(uniforms, tests);
     for (int j = 0; j < width; ++j) {

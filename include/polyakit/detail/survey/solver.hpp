@@ -7,8 +7,9 @@
 
 namespace polyakit::detail::survey {
 
-/// Asks for coefficients `start + basis * x` at which `basis' * totals` meets a target, where `totals` sums
-/// each cell's features times its mass and its mean. That is the gradient of a convex function of x.
+/// The unknowns are coefficients `start + basis * x` at which `basis' * totals` meets a target, where
+/// `totals` sums each cell's features times its mass and its mean. That is the gradient of a convex function
+/// of x.
 ///
 /// The masses should sum to about 1, and the basis should make the Hessian about the identity.
 struct Equations {
@@ -85,7 +86,7 @@ inline Solution solve(const Equations& equations, const VectorView& masses, cons
 
 struct BatchSolution {
   Batches coefficients;  ///< NaN for a draw whose target cannot be met.
-  Batches totals;        ///< Of the features.
+  Batches totals;  ///< Of the features, at the last pass over the cells, which may precede the last step.
 };
 
 /// Solves for a batch of masses, each near those for which `start` is the solution and the Hessian the
@@ -120,7 +121,7 @@ inline BatchSolution solve_batch(const Equations& equations, const BatchModel& m
     const Batches residuals = residuals_of(totals);
     const Batch norms = dots(residuals, residuals).sqrt();
     if (count == 0) {
-      // A small category can be far from its usual total. The log of the ratio is the step that mends it.
+      // A small category can be far from its usual total. The log of the ratio is the step that corrects it.
       Batches damped = totals;
       for (Index j = 0; j < features.levels; ++j) {
         const Batch total = totals.col(j);

@@ -91,17 +91,17 @@ struct Moments {
 };
 
 inline Moments summed_moments(const Shards& shards, SecondMoments wanted) {
-  const bool crossed = wanted == SecondMoments::covariances;
+  const bool has_covariances = wanted == SecondMoments::covariances;
   const Index d = shards.columns(), count = shards.size();
-  Moments moments{Matrix(d, count), Matrix(d, count), std::vector<Matrix>(crossed ? count : 0)};
-  const Index threads = shards.threads(crossed ? 1 + d / 8 : 1);
+  Moments moments{Matrix(d, count), Matrix(d, count), std::vector<Matrix>(has_covariances ? count : 0)};
+  const Index threads = shards.threads(has_covariances ? 1 + d / 8 : 1);
   const Index together = shards.are_interleaved() ? divide_up(count, threads) : 1;
   const Index tile =
-      crossed ? Tiles::rows_for(shards, {}, 2048, 64) : Tiles::rows_for(shards, {}, 1 << 20, 8);
+      has_covariances ? Tiles::rows_for(shards, {}, 2048, 64) : Tiles::rows_for(shards, {}, 1 << 20, 8);
   const auto run = [&](Index task, const Interrupt& check) {
     const Index begin = task * together, end = std::min(begin + together, count), length = shards[begin].rows;
     Tiles tiles(shards, begin, end, tile, {});
-    Vector scratch = Grouping(d).buffer(crossed ? tile * d : 0);
+    Vector scratch = Grouping(d).buffer(has_covariances ? tile * d : 0);
     std::vector<ShardSums> sums;
     for (Index m = begin; m < end; ++m) sums.emplace_back(shards.subsample(m, 1).transpose(), wanted);
     for (Index first = 0; first < length; first += tile) {
@@ -109,23 +109,24 @@ inline Moments summed_moments(const Shards& shards, SecondMoments wanted) {
       const Index rows = std::min(tile, length - first);
       tiles.load(first, rows);
       for (Index m = begin; m < end; ++m)
-        if (crossed)
+        if (has_covariances)
           sums[m - begin].add_products(tiles[m], rows, scratch.data(), tiles.after(m));
         else
           sums[m - begin].add_squares(tiles[m], rows);
     }
     for (Index m = begin; m < end; ++m) {
-      if (crossed) moments.covariances[m] = sums[m - begin].covariance();
+      if (has_covariances) moments.covariances[m] = sums[m - begin].covariance();
       moments.means.col(m) = sums[m - begin].mean();
       moments.variances.col(m) =
-          crossed ? Vector(moments.covariances[m].diagonal()) : sums[m - begin].variance();
+          has_covariances ? Vector(moments.covariances[m].diagonal()) : sums[m - begin].variance();
     }
   };
   parallel_for(divide_up(count, together), threads, shards.options().interrupt, run);
   return moments;
 }
 
-/// Interleaved shards are read in place once their columns are taken as shards, and they as columns.
+/// Interleaved shards are row-major if each column is taken as a shard and each shard as a column, so they
+/// can be read in place.
 inline Moments interleaved_variances(const Shards& shards) {
   const ShardView& first = shards[0];
   std::vector<ShardView> columns;

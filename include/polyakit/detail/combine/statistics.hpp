@@ -26,13 +26,13 @@ inline Index count_distinct(Array values) {
   return std::unique(values.begin(), values.end()) - values.begin();
 }
 
-inline double deviation_of(const Array& values) {
+inline double standard_deviation(const Array& values) {
   return std::sqrt((values - values.mean()).square().mean());
 }
 
 /// The skewness and the kurtosis.
-inline Eigen::Array2d shape_of(const Array& values) {
-  const Array scores = (values - values.mean()) / deviation_of(values);
+inline Eigen::Array2d skewness_and_kurtosis(const Array& values) {
+  const Array scores = (values - values.mean()) / standard_deviation(values);
   return {scores.cube().mean(), scores.square().square().mean()};
 }
 
