@@ -21,9 +21,9 @@ class UrnCounts {
  public:
   UrnCounts(const VectorView& weights, Index k) : weights_(weights), k_(k) {
     detail::check_urn(weights, k);
-    constexpr Index in_cache = 1 << 18;
+    constexpr Index in_cache = 1 << 18, draws_per_binomial = 16;  // These choose the quicker way.
     const Index n = weights.size();
-    if (k > n && (k > 16 * n || k > in_cache)) return;
+    if (k > n && (k > draws_per_binomial * n || k > in_cache)) return;
     draws_.emplace(weights, k);
     urn_.resize(n + k);
     std::iota(urn_.begin(), urn_.begin() + n, 0);
@@ -38,9 +38,10 @@ class UrnCounts {
       for (auto drawn = urn_.end() - k_; drawn != urn_.end(); ++drawn) ++counts[*drawn];
       return;
     }
+    constexpr Index between_polls = 1 << 16;
     draw_masses(rng);
     for (Index i = 0, left = k_; left > 0; ++i) {
-      if (i % 65536 == 65535) detail::poll(interrupt);
+      if ((i + 1) % between_polls == 0) detail::poll(interrupt);
       counts[i] = detail::binomial(rng, left, masses_[i], later_masses_[i]);
       left -= counts[i];
     }

@@ -29,7 +29,8 @@ inline double t_statistic(const std::vector<double>& series, double copies) {
 /// Steps from up to `count` draws of each shard. Returns which shard's density fails, and how, if one does.
 inline std::optional<std::string> density_mismatch(const Problem& problem, const ShardDensities& densities,
                                                    Index count, Engine& rng) {
-  constexpr double step_size = 0.6, false_alarms = 1e-5, most_outside = 0.05;
+  constexpr double step_size = 0.6;      // In standard deviations.
+  constexpr double least_spread = 1e-9;  // For a half that is stuck, as a share of the usual spread.
   const Shards& shards = problem.shards;
   const Indices varying = problem.hull.varying();
   const Support& bounds = problem.support;
@@ -55,7 +56,7 @@ inline std::optional<std::string> density_mismatch(const Problem& problem, const
       const Matrix covariance = cross(deviations, deviations);
       for (Index t = first; t < first + half; ++t) {
         const Index j = column_at(t);
-        const double spread = std::sqrt(covariance(j, j)) + 1e-9 * problem.hull.spread[j];
+        const double spread = std::sqrt(covariance(j, j)) + least_spread * problem.hull.spread[j];
         step(t, 0) = (draws(t, j) - mean[j]) / spread;
         step(t, 1) = rng() % 2 ? step_size : -step_size;
         moved.row(t) += step(t, 1) / spread * covariance.row(j);
@@ -74,7 +75,7 @@ inline std::optional<std::string> density_mismatch(const Problem& problem, const
     const Index rows = steps[m].rows();
     const Array here = log_densities[m].head(rows),
                 chances = logistic(log_densities[m].tail(rows).array() - here);
-    if ((here == -infinity).cast<double>().mean() > most_outside)
+    if ((here == -infinity).cast<double>().mean() > tolerance::most_draws_outside)
       return message("it is -inf at draws of ", shards.shard_name(m));
     std::vector<std::vector<double>> series(d + 3);
     for (const Index t : places_of(here > -infinity)) {
@@ -93,7 +94,7 @@ inline std::optional<std::string> density_mismatch(const Problem& problem, const
     evidence[k] = std::max(joint_score(scores.col(k)), scores.col(k).abs().maxCoeff() - 1);
   Index k = 0, m = 0;
   const double strongest = evidence.maxCoeff(&k);
-  if (normal_tail(strongest) > false_alarms / static_cast<double>(d + 3)) return {};
+  if (normal_tail(strongest) > tolerance::mismatch_false_alarms / static_cast<double>(d + 3)) return {};
   scores.col(k).abs().maxCoeff(&m);
   return message("it does not fit the draws of ", shards.shard_name(m),
                  k < d ? " in " + shards.column_name(k) : "");

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include <polyakit/detail/check.hpp>
+#include <polyakit/detail/combine/tolerances.hpp>
 
 #include <Eigen/Cholesky>
 #include <Eigen/Eigenvalues>
@@ -63,7 +64,7 @@ inline Matrix gram_matrix(const Matrix& values) {
 /// is added so that nearly collinear features still give a solution.
 class GramSolver {
  public:
-  GramSolver(const Matrix& gram, double ridge) : scale_((gram.diagonal().array() + 1e-300).rsqrt()) {
+  GramSolver(const Matrix& gram, double ridge) : scale_((gram.diagonal().array() + tiny).rsqrt()) {
     Matrix scaled = gram;
     for (Index j = 0; j < scaled.cols(); ++j) scaled.col(j).array() *= scale_.array() * scale_[j];
     scaled.diagonal().array() += ridge;
@@ -91,7 +92,7 @@ class GramSolver {
 /// The x that minimises |design x - target|. A step of iterative refinement wins back the digits that the
 /// normal equations lose.
 inline Vector least_squares(const Matrix& design, const Vector& target) {
-  const GramSolver solver(gram_matrix(design), 1e-12);
+  const GramSolver solver(gram_matrix(design), tolerance::regression_ridge);
   const Vector rough = solver.solve(cross(design, target));
   return rough + solver.solve(cross(design, Vector(target - times(design, rough))));
 }

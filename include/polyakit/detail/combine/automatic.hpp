@@ -9,9 +9,9 @@ namespace polyakit::detail::combining {
 
 /// Refuses a column that takes a few whole values, as a simulated count or an indicator does.
 inline void require_continuous(const Shards& shards, const Hull& hull) {
-  const Matrix sample = shards.subsample(0, 64);
+  const Matrix sample = shards.subsample(0, tolerance::discrete_sample);
   for (const Index j : hull.free)
-    if (hull.spread[j] < 3 && sample.rows() == 64 &&
+    if (hull.spread[j] < tolerance::discrete_spread && sample.rows() == tolerance::discrete_sample &&
         (sample.col(j).array() == sample.col(j).array().round()).all())
       refuse(shards.column_name(j),
              " takes only a few whole values, so it has no density to fit. Choose the columns that "

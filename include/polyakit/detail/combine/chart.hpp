@@ -70,9 +70,10 @@ inline Chart chart_of(const Problem& problem) {
     if (bound.is_sure && room < all[j].room) all[j] = {j, bound.at, bound.sign * hull.spread[j], room};
   }
   // Of columns that are tied together, the one left to follow the others is furthest from its bound.
+  constexpr double unbounded_priority = 0.03;
   Matrix rest = transposed(hull.to_x);
   for (const Chart::Axis& axis : all)
-    rest.row(axis.column) *= (0.03 + 1 / (1 + axis.room)) / (std::abs(axis.unit) + 1e-300);
+    rest.row(axis.column) *= (unbounded_priority + 1 / (1 + axis.room)) / (std::abs(axis.unit) + tiny);
   Chart chart;
   chart.from_z.resize(hull.rank(), hull.rank());
   RowVector centre(hull.rank());
@@ -84,7 +85,7 @@ inline Chart chart_of(const Problem& problem) {
     chart.from_z.col(k) = hull.to_x.col(j) / all[j].unit;
     centre[k] = (hull.centre[j] - all[j].origin) / all[j].unit;
   }
-  const Matrix half = GramSolver(gram_matrix(chart.from_z), 1e-15).inverse_root();
+  const Matrix half = GramSolver(gram_matrix(chart.from_z), tolerance::chart_ridge).inverse_root();
   chart.to_x = times(cross(half, times(half, transposed(chart.from_z))), hull.to_x);
   chart.offset = hull.centre - times(centre, chart.to_x);
   // Free of rounding error, a column keeps its digits next to its bound.

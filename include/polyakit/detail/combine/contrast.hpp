@@ -19,7 +19,6 @@ struct Contrast {
 
   /// Newton's method, with step halving. Returns the coefficients' covariance.
   Matrix fit(const Features& features, const Interrupt& check) {
-    constexpr double least_gain = 0.1;
     constexpr int most_passes = 30;
     const Matrix values = features(points);
     const auto likelihood = [&](const Vector& at) {
@@ -31,12 +30,16 @@ struct Contrast {
       poll(check);
       chance = logistic(times(values, coefficients).array() + offset);
       const Matrix information = gram_matrix(scale_rows(values, Vector((chance * (1 - chance)).sqrt())));
-      const Matrix half = GramSolver(information, 1e-9).inverse_root(), covariance = cross(half, half);
+      const Matrix half = GramSolver(information, tolerance::logistic_ridge).inverse_root(),
+                   covariance = cross(half, half);
       const Vector gradient = cross(values, Vector(is_draw - chance));
       Vector step = times(covariance, gradient);
       const double before = likelihood(coefficients);
-      while (step.dot(gradient) > least_gain && !(likelihood(coefficients + step) > before)) step /= 2;
-      if (!(step.dot(gradient) > least_gain) || pass == most_passes) return autocorrelation_time * covariance;
+      while (step.dot(gradient) > tolerance::least_likelihood_gain &&
+             !(likelihood(coefficients + step) > before))
+        step /= 2;
+      if (!(step.dot(gradient) > tolerance::least_likelihood_gain) || pass == most_passes)
+        return autocorrelation_time * covariance;
       coefficients += step;
     }
   }
@@ -44,22 +47,22 @@ struct Contrast {
   /// The score test's t statistic for adding each of `all` features to those at the `active` places.
   Array scores(const Features& all, const Indices& active) const {
     // The floor keeps a few badly misjudged points from passing for strong evidence.
-    const Array weights = (chance * (1 - chance)).max((is_draw - chance).square() / 4).max(1e-300).sqrt();
+    const Array weights = (chance * (1 - chance)).max((is_draw - chance).square() / 4).max(tiny).sqrt();
     const Matrix values = scale_rows(all(points), weights.matrix()),
                  links = cross(values, columns_at(values, active));
-    const Matrix half = GramSolver(rows_at(links, active), 1e-9).inverse_root(),
+    const Matrix half = GramSolver(rows_at(links, active), tolerance::logistic_ridge).inverse_root(),
                  shared = times(links, transposed(half));
     const Vector gradient = cross(values, Vector((is_draw - chance) / weights));
     const Array whole = values.colwise().squaredNorm(), own = whole - squared_row_norms(shared);
     const Array gain = gradient - times(shared, times(half, rows_at(gradient, active)));
-    return (own > 1e-7 * whole).select(gain / (own * autocorrelation_time).sqrt(), 0);
+    return (own > tolerance::least_new_share * whole).select(gain / (own * autocorrelation_time).sqrt(), 0);
   }
 };
 
 /// For shard m, with coefficients that give its Gaussian.
 inline Contrast contrast_of(const Problem& problem, Index m, const Features& quadratics) {
   constexpr Index ratio = 3;
-  constexpr double dof = 5, nearly_gaussian = 1e6, trimmed = 0.003;
+  constexpr double dof = 5, nearly_gaussian = 1e6;
   const Gaussian& part = problem.gaussians.parts[m];
   const Matrix &draws = problem.draws[m], z = problem.hull.z(draws);
   Engine rng(0, static_cast<std::uint64_t>(m));
@@ -76,7 +79,7 @@ inline Contrast contrast_of(const Problem& problem, Index m, const Features& qua
         return bound.is_sure && bound.column == j && bound.sign == sign;
       };
       if (std::none_of(problem.support.begin(), problem.support.end(), is_here))
-        kept = kept && sign * both.col(j).array() > quantile(sign * draws.col(j), trimmed);
+        kept = kept && sign * both.col(j).array() > quantile(sign * draws.col(j), tolerance::trimmed_tail);
     }
   Contrast contrast;
   contrast.points = rows_at(both, places_of(kept));
@@ -94,15 +97,14 @@ inline Contrast contrast_of(const Problem& problem, Index m, const Features& qua
 /// At most `most` features for which the shards' `scores` give strong evidence. They are logs or powers and
 /// not both, for either can stand in for the other, and a stray log would move the product off its bound.
 inline Indices strongest(const Features& features, const Eigen::ArrayXXd& scores, Index most) {
-  constexpr double handicap = 0.65;  // The floor in `scores` understates a log's evidence.
-  const double false_alarms =
-      0.01 / static_cast<double>(features.size() - features.tiers[1] + features.tiers[0]);
+  const double false_alarms = tolerance::feature_false_alarms /
+                              static_cast<double>(features.size() - features.tiers[1] + features.tiers[0]);
   Array evidence(features.size());
   for (Index k = 0; k < evidence.size(); ++k) evidence[k] = joint_score(scores.col(k));
 
   auto logs = evidence.head(features.tiers[0]), powers = evidence.tail(features.size() - features.tiers[0]);
-  const bool logs_win =
-      normal_tail(logs.maxCoeff()) < false_alarms && logs.maxCoeff() > handicap * powers.maxCoeff();
+  const bool logs_win = normal_tail(logs.maxCoeff()) < false_alarms &&
+                        logs.maxCoeff() > tolerance::log_handicap * powers.maxCoeff();
   (logs_win ? powers : logs).setZero();
   const double least = powers.maxCoeff() / 2;
   Indices chosen;

@@ -22,7 +22,7 @@ struct Formula {
     Matrix values(x.rows(), plain.size() + logged.size());
     Index k = 0;
     for (const Index j : plain) values.col(k++) = (x.col(j).array() - hull.centre[j]) / hull.spread[j];
-    for (const Index j : logged) values.col(k++) = (x.col(j).array() / hull.centre[j]).max(1e-300).log();
+    for (const Index j : logged) values.col(k++) = (x.col(j).array() / hull.centre[j]).max(tiny).log();
     return values;
   }
 
@@ -40,10 +40,11 @@ struct Formula {
 
   /// Adds the products of a term and an input that are most correlated with the residuals.
   void grow(const Matrix& design, const Matrix& inputs, const Vector& residuals) {
+    constexpr Index most_added = 12;
     Matrix scores = cross(design, scale_rows(inputs, residuals))
                         .cwiseAbs2()
                         .cwiseQuotient(cross(design.cwiseAbs2(), inputs.cwiseAbs2()));
-    for (Index added = 0, tries = scores.size(); added < 12 && tries > 0; --tries) {
+    for (Index added = 0, tries = scores.size(); added < most_added && tries > 0; --tries) {
       Index parent = 0, input = 0;
       scores.maxCoeff(&parent, &input);
       scores(parent, input) = -1;
@@ -71,7 +72,8 @@ struct FormulaSearch {
     Array strength = (scales > 0 && !is_derived).select(precisions.abs() / scales.sqrt(), -1);
     strength[j] = -1;
     Formula start{j, {}, {}};
-    const std::size_t most_inputs = std::min<std::size_t>(most_terms / 2, 40);
+    constexpr std::size_t most_inputs_ever = 40;
+    const std::size_t most_inputs = std::min(most_terms / 2, most_inputs_ever);
     while (start.plain.size() + start.logged.size() < most_inputs) {
       Index i = 0;
       const double greatest = strength.maxCoeff(&i);
@@ -92,7 +94,6 @@ struct FormulaSearch {
 
   /// Grows `formula` for as long as its error falls fast, and keeps the `best`.
   void improve(Formula& best, Formula formula, const Array& values, double unit) const {
-    constexpr double negligible_error = 1e-7, least_progress = 0.85;
     const Array odds = formula.link == Formula::Link::logit ? Array(values / (1 - values)) : values;
     const Vector target = formula.link == Formula::Link::identity ? values : Array(odds.log());
     if (!target.allFinite()) return;
@@ -100,14 +101,15 @@ struct FormulaSearch {
     formula.terms = {{}};
     for (Index input = 0; input < inputs.cols(); ++input) formula.terms.push_back({input});
     // An odd function gains in every other round. A link must gain at once.
-    double last_error = infinity,
-           earlier_error = formula.link == Formula::Link::identity ? infinity : least_progress;
-    while (best.error > negligible_error && formula.terms.size() <= most_terms) {
+    double last_error = infinity, earlier_error = formula.link == Formula::Link::identity
+                                                      ? infinity
+                                                      : tolerance::least_formula_progress;
+    while (best.error > tolerance::negligible_formula_error && formula.terms.size() <= most_terms) {
       const Matrix design = formula.design(inputs);
       formula.coefficients = least_squares(design, target);
       formula.error = (formula.predict(design) - values).abs().mean() / unit;
       if (formula.error < best.error) best = formula;
-      if (!(formula.error < least_progress * earlier_error)) break;
+      if (!(formula.error < tolerance::least_formula_progress * earlier_error)) break;
       earlier_error = last_error;
       last_error = formula.error;
       formula.grow(design, inputs, target - times(design, formula.coefficients));
@@ -144,10 +146,11 @@ struct DerivedColumns {
 
 /// `hull` must outlive the result.
 inline DerivedColumns find_derived_columns(const Shards& shards, const Hull& hull) {
-  constexpr double exact_error = 0.015, suspect_error = 0.1;
-  const Matrix pool = shards.pooled(1500);
-  const FormulaSearch search{hull, pool,
-                             static_cast<std::size_t>(count_distinct(pool.col(hull.free[0])) / 8)};
+  constexpr Index pooled_draws = 1500;
+  const Matrix pool = shards.pooled(pooled_draws);
+  const FormulaSearch search{
+      hull, pool,
+      static_cast<std::size_t>(count_distinct(pool.col(hull.free[0])) / tolerance::draws_per_term)};
   std::vector<Formula> formulas;
   Indices suspects;
   Mask is_derived = Mask::Zero(shards.columns());
@@ -156,15 +159,16 @@ inline DerivedColumns find_derived_columns(const Shards& shards, const Hull& hul
     const Index j = hull.free[k];
     const Formula formula =
         search.best_formula(j, shards.options().parameters_first ? k + 1 : hull.rank(), is_derived);
-    if (formula.error < suspect_error && formula.error >= exact_error) suspects.push_back(j);
-    if (!(formula.error < exact_error)) continue;
+    if (formula.error < tolerance::suspect_formula_error && formula.error >= tolerance::exact_formula_error)
+      suspects.push_back(j);
+    if (!(formula.error < tolerance::exact_formula_error)) continue;
     if (!shards.options().parameters_first)
       refuse(shards.column_name(j), " and ", shards.column_name(formula.plain[0]),
              " are tied by a formula, perhaps with others, so the result depends on which are the "
              "model's parameters. List those with the option columns, and any others after them");
     formulas.push_back(formula);
     const Array effects = transposed(times(hull.to_z.row(j), hull.to_x)) * hull.spread[j];
-    is_derived = is_derived || effects.abs() > 1e-3 * hull.spread.array();
+    is_derived = is_derived || effects.abs() > tolerance::least_derived_effect * hull.spread.array();
   }
   return {hull, pool, formulas, places_of(is_derived), suspects};
 }

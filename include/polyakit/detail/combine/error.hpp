@@ -23,7 +23,7 @@ struct GaussianError {
 
   /// From the product's mean to that of `draws`.
   Array offset(const Matrix& draws) const {
-    return (spread > 1e-300)
+    return (spread > tiny)
         .select(shifted(draws, -mean.transpose()).colwise().mean().transpose().array().abs() / spread, 0);
   }
 
@@ -38,7 +38,7 @@ struct GaussianError {
 
 /// The means of consecutive batches of rows, whose scatter allows for autocorrelation.
 inline Matrix batch_means(const Matrix& values) {
-  const Index batches = std::min<Index>(values.rows(), 20), length = values.rows() / batches;
+  const Index batches = std::min(values.rows(), tolerance::error_batches), length = values.rows() / batches;
   Matrix means(batches, values.cols());
   for (Index b = 0; b < batches; ++b) means.row(b) = values.middleRows(b * length, length).colwise().mean();
   return means;
@@ -59,12 +59,11 @@ inline double squared_shape(const Array& values) {
 }
 
 inline GaussianError gaussian_error(const Shards& shards, const Gaussians& gaussians) {
-  constexpr double bias_per_shape = 0.6;
   const Hull& hull = gaussians.hull;
   const Matrix root = times(gaussians.product.root, hull.to_x),
                response = cross(gaussians.product.root, root);
   const Array mean = hull.x(gaussians.product.mean).transpose();
-  const Array spread = squared_row_norms(transposed(root)).sqrt().max(1e-300);
+  const Array spread = squared_row_norms(transposed(root)).sqrt().max(tiny);
   Array distances = Array::Zero(shards.size()), noise = Array::Zero(shards.columns());
   Array shape = noise, drift = noise, drift_noise = noise;
   const auto count = static_cast<double>(shards.size());
@@ -95,8 +94,9 @@ inline GaussianError gaussian_error(const Shards& shards, const Gaussians& gauss
   shape = shape.max(0).sqrt();
   // One column's shape also moves the others.
   shape = (hull.spread.array() > 0).select(shape.max(shape.maxCoeff() / 2), 0);
-  const Array bias = bias_per_shape * shape * std::sqrt(count - 1) * std::max(distances.mean(), 1.0) +
-                     (drift.abs() - error_factor(hull) * drift_noise.sqrt()).max(0) / spread;
+  const Array bias =
+      tolerance::bias_per_shape * shape * std::sqrt(count - 1) * std::max(distances.mean(), 1.0) +
+      (drift.abs() - error_factor(hull) * drift_noise.sqrt()).max(0) / spread;
   return {mean, spread, noise, bias, distances};
 }
 
@@ -104,7 +104,6 @@ inline GaussianError gaussian_error(const Shards& shards, const Gaussians& gauss
 /// Cochran's Q test. A model's misfit can do that to a column or two, so the fewer such columns there are,
 /// the more scatter it takes to report them.
 inline Indices heterogeneous_columns(const Problem& problem) {
-  constexpr double false_alarms = 1e-3;
   const double dof = static_cast<double>(problem.shards.size() - 1);
   Array ratios = Array::Zero(problem.shards.columns());
   for (const Index j : problem.hull.varying()) {
@@ -114,10 +113,13 @@ inline Indices heterogeneous_columns(const Problem& problem) {
       weights[m] = std::pow(standard_deviation(problem.draws[m].col(j)) / problem.hull.spread[j], -2);
     }
     const double scatter = (weights * (means - (weights * means).sum() / weights.sum()).square()).sum();
-    if (normal_tail(gamma_score(scatter, dof, 2 * dof)) < false_alarms) ratios[j] = scatter / dof;
+    if (normal_tail(gamma_score(scatter, dof, 2 * dof)) < tolerance::heterogeneity_false_alarms)
+      ratios[j] = scatter / dof;
   }
   for (Index count = ratios.size(); count > 0; --count)
-    if (const Mask is_over = ratios > 2 + 8 / static_cast<double>(count); is_over.count() >= count)
+    if (const Mask is_over = ratios > tolerance::heterogeneity_base +
+                                          tolerance::heterogeneity_extra / static_cast<double>(count);
+        is_over.count() >= count)
       return places_of(is_over);
   return {};
 }

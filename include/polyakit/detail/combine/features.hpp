@@ -61,7 +61,7 @@ class Features {
     factors.leftCols(hull.rank()) = hull.z(x);
     Index next = hull.rank();
     for (const Bound& bound : problem_->support)
-      factors.col(next++) = (bound.distances(x) / bound.distances(hull.centre)[0]).max(1e-300).log();
+      factors.col(next++) = (bound.distances(x) / bound.distances(hull.centre)[0]).max(tiny).log();
     for (const Index j : hull.free)
       factors.col(factor_of(j)) = (x.col(j).array() - hull.centre[j]) * (1 / hull.spread[j]);
     for (Index k = 0; k < size(); ++k)
@@ -85,19 +85,21 @@ enum class Extrapolation { capped, trusted };
 /// The sum of the fitted log densities of `count` shards from `begin`. `problem` must outlive it.
 inline LogDensity surrogate(const Problem& problem, const Features& features, const Matrix& coefficients,
                             Extrapolation extrapolation, Index begin, Index count) {
+  constexpr Index sample = 2000;
   const bool is_capped = extrapolation == Extrapolation::capped;
   Array remote = Array::Zero(count), low = remote, top = remote;
   for (Index k = 0; k < count && is_capped; ++k) {
-    const Matrix draws = problem.shards.subsample(begin + k, 2000);
+    const Matrix draws = problem.shards.subsample(begin + k, sample);
     const Array log_densities = times(features(draws), coefficients.col(begin + k));
-    remote[k] = quantile(problem.gaussians.parts[begin + k].distances(problem.hull.z(draws)), 0.99);
-    low[k] = quantile(log_densities, 0.01);
-    // In many dimensions no draw comes near the mode, which for a Gaussian is half the rank above the mean.
-    top[k] = std::max(log_densities.maxCoeff(),
-                      log_densities.mean() + 0.6 * static_cast<double>(problem.hull.rank()));
+    remote[k] = quantile(problem.gaussians.parts[begin + k].distances(problem.hull.z(draws)),
+                         tolerance::remote_quantile);
+    low[k] = quantile(log_densities, tolerance::low_quantile);
+    top[k] = std::max(
+        log_densities.maxCoeff(),
+        log_densities.mean() + tolerance::peak_per_dimension * static_cast<double>(problem.hull.rank()));
   }
   return [=, &problem](const Matrix& x) {
-    const Index tile = 256;
+    constexpr Index tile = 256;
     Vector total(x.rows());
     for (Index first = 0; first < x.rows(); first += tile) {
       poll(problem.shards.options().interrupt);

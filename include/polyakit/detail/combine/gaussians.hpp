@@ -20,7 +20,8 @@ struct Gaussian {
   static std::optional<Gaussian> from_covariance(const RowVector& mean, const Matrix& covariance) {
     const Eigen::LLT<Matrix> cholesky(covariance);
     const auto residuals = cholesky.matrixLLT().diagonal().array().square();
-    if (cholesky.info() != Eigen::Success || !(residuals > 1e-13 * covariance.diagonal().array()).all())
+    if (cholesky.info() != Eigen::Success ||
+        !(residuals > tolerance::least_free_variance * covariance.diagonal().array()).all())
       return {};
     Matrix inverse = Matrix::Identity(mean.size(), mean.size());
     cholesky.matrixL().solveInPlace(inverse);

@@ -13,16 +13,18 @@ inline double rounding_error(const VectorView& values) {
   const auto unit = [](double value, int digits) {
     return std::pow(10.0, std::floor(std::log10(std::abs(value))) + 1 - digits);
   };
-  for (int digits = 6; digits <= 10; ++digits) {
+  for (int digits = tolerance::fewest_written_digits; digits <= tolerance::most_written_digits; ++digits) {
     const auto is_rounded = [&](double value) {
-      return value == 0 || std::abs(std::remainder(value / unit(value, digits), 1.0)) < 1e-4;
+      return value == 0 ||
+             std::abs(std::remainder(value / unit(value, digits), 1.0)) < tolerance::written_digit_slack;
     };
     if (std::all_of(values.begin(), values.end(), is_rounded)) return unit(largest, digits) / 2;
   }
+  constexpr double float_range = 1e38, float_rounding = 0x1p-24;
   const auto is_float = [](double value) {
-    return std::abs(value) < 1e38 && static_cast<float>(value) == value;
+    return std::abs(value) < float_range && static_cast<float>(value) == value;
   };
-  return std::all_of(values.begin(), values.end(), is_float) ? largest * 0x1p-24 : 0;
+  return std::all_of(values.begin(), values.end(), is_float) ? largest * float_rounding : 0;
 }
 
 /// Rows of draws x and their coordinates z, whose covariance within a shard is on average the identity:
@@ -42,8 +44,8 @@ struct Hull {
 
 /// Of each column, as its first shard shows it.
 inline Array rounding_errors(const Shards& shards, const RowVector& centre) {
-  const Matrix sample = shards.subsample(0, 16);
-  Array errors = round_off * centre.transpose().array().abs();
+  const Matrix sample = shards.subsample(0, tolerance::rounding_sample);
+  Array errors = tolerance::round_off * centre.transpose().array().abs();
   for (Index j = 0; j < errors.size(); ++j) errors[j] += rounding_error(sample.col(j));
   return errors;
 }
@@ -71,9 +73,10 @@ inline Hull hull_of(const Shards& shards, const Moments& moments) {
     residual.head(j) -= times(weights.topLeftCorner(j, r), transposed(loadings.block(j, 0, 1, r)));
     const Vector loading = times(correlation.leftCols(j + 1), residual.head(j + 1));
     const double variance = residual.dot(loading);
-    if (variance < 1e-3) {
+    if (variance < tolerance::surely_free_variance) {
       if (noise.size() == 0)
-        noise = (rounding_errors(shards, hull.centre) * inverse.array()).square() + 1e-13;
+        noise = (rounding_errors(shards, hull.centre) * inverse.array()).square() +
+                tolerance::least_free_variance;
       if (variance < (residual.array().square() * noise).sum()) continue;
     }
     weights.col(r) = residual / std::sqrt(variance);
@@ -92,7 +95,7 @@ inline void require_shared_hull(const Shards& shards, const Moments& moments, co
   for (Index j = 0; j < shards.columns(); ++j) {
     Index m = 0;
     const double miss = misses.col(j).maxCoeff(&m);
-    if (miss > hull.spread[j] + 2 * round_off * std::abs(hull.centre[j]))
+    if (miss > hull.spread[j] + 2 * tolerance::round_off * std::abs(hull.centre[j]))
       refuse("the shards are too far apart to combine: ", shards.column_name(j),
              hull.spread[j] == 0 ? " is a constant that" : " is tied to other columns in a way that",
              " differs between ", shards.shard_name(m), " and the rest; leave the column out");

@@ -6,8 +6,7 @@
 
 namespace polyakit::detail::combining {
 
-/// Hill's (1975) estimate of the Pareto shape k of the largest weights. Past 0.7 they cannot be trusted
-/// (Vehtari and others, 2024).
+/// Hill's (1975) estimate of the Pareto shape k of the largest weights.
 inline double pareto_shape(Array log_weights) {
   const auto count = static_cast<Index>(3 * std::sqrt(log_weights.size()));
   std::nth_element(log_weights.begin(), log_weights.begin() + count, log_weights.end(), std::greater());
@@ -26,7 +25,7 @@ struct WeightedSample {
     const Matrix offsets = shifted(points, -points.row(0));
     const Matrix squares = shifted(offsets, -cross(Vector(weights), offsets)).cwiseAbs2();
     const Array variances = cross(squares, Vector(weights));
-    return (cross(squares, Vector(weights.square())).array() / variances.max(1e-300)).sqrt();
+    return (cross(squares, Vector(weights.square())).array() / variances.max(tiny)).sqrt();
   }
 
   /// Systematic resampling, which rounds the weights to multiples of 1 / count. Copies stay side by side, so
@@ -70,9 +69,6 @@ inline Vector log_posterior(const Shards& shards, const LogDensity& product, con
 /// if the draws have several `modes`, one starts at each.
 class ImportanceSampler {
  public:
-  /// It gives each mean a standard error of 0.026 standard deviations.
-  static constexpr Index least_ess = 1500;
-
   ImportanceSampler(const Problem& problem, const std::vector<Matrix>& modes, LogDensity target)
       : interrupt_(problem.shards.options().interrupt),
         chart_(chart_of(problem)),
@@ -86,7 +82,8 @@ class ImportanceSampler {
       const Matrix y = chart_.y(modes[k]),
                    deviations = centred(y) / std::sqrt(y.rows() * problem.shards.size());
       Gaussian law{y.colwise().mean(), start.root, start.whiten};
-      if (y.rows() > 10 * y.cols())
+      constexpr Index draws_per_dimension = 10;  // With fewer, a covariance is too noisy to start from.
+      if (y.rows() > draws_per_dimension * y.cols())
         law = Gaussian::from_covariance(law.mean, cross(deviations, deviations)).value_or(law);
       components_.push_back({law, law});
     }
@@ -94,14 +91,16 @@ class ImportanceSampler {
 
   /// Proposes and adapts until the weights are worth `wanted` draws, or too many points are spent.
   WeightedSample run(Index wanted, Engine& rng) {
-    constexpr int most_rounds = 25;
-    constexpr double most_points = 500000, most_in_round = 100000, heaviest_tail = 0.7;
+    // These size the rounds, and affect only the speed.
+    constexpr double first_points_per_draw = 2.4, margin = 1.3, most_growth = 3, most_in_round = 100000;
+    constexpr Index fewest_points = 300, points_per_dimension = 8;
     const Index r = components_[0].law.mean.size();
     const auto goal = static_cast<double>(wanted);
-    double count = 2.4 * goal, spent = 0, last_efficiency = 0;
+    double count = first_points_per_draw * goal, spent = 0, last_efficiency = 0;
     for (int round = 1;; ++round) {
       const Index parts = static_cast<Index>(components_.size());
-      const Index each = std::max(static_cast<Index>(count) / parts, 300 + 8 * r);
+      const Index each =
+          std::max(static_cast<Index>(count) / parts, fewest_points + points_per_dimension * r);
       Matrix y(each * parts, r);
       for (Index k = 0; k < parts; ++k)
         y.middleRows(k * each, each) = components_[k].law.draw_t(each, components_[k].dof(), rng);
@@ -117,17 +116,19 @@ class ImportanceSampler {
         components_[k].assess(log_weights.segment(k * each, each));
         is_climbing |= components_[k].is_climbing;
       }
-      // An improper target leads to heights at which rounding makes all weights equal.
-      const bool is_resolved = std::abs(log_weights.maxCoeff()) < 1e13;
-      found.is_verified = found.ess >= goal && found.pareto_k < heaviest_tail && is_resolved && !is_climbing;
+      const bool is_resolved = std::abs(log_weights.maxCoeff()) < tolerance::most_log_weight;
+      found.is_verified =
+          found.ess >= goal && found.pareto_k < tolerance::most_pareto_k && is_resolved && !is_climbing;
       spent += static_cast<double>(y.rows());
-      if (found.is_verified || round == most_rounds || spent > most_points) return found;
+      if (found.is_verified || round == tolerance::most_sampling_rounds ||
+          spent > tolerance::most_sampled_points)
+        return found;
 
       for (Index k = 0; k < parts; ++k)
         components_[k].adapt(y.middleRows(k * each, each), log_weights.segment(k * each, each), interrupt_);
       const double efficiency = found.ess / static_cast<double>(y.rows());
       if (!is_climbing && efficiency < 2 * last_efficiency)  // Adapting has stalled.
-        count = std::max(count, std::min({1.3 * goal / efficiency, 3 * count, most_in_round}));
+        count = std::max(count, std::min({margin * goal / efficiency, most_growth * count, most_in_round}));
       last_efficiency = efficiency;
       prune();
     }
@@ -135,8 +136,7 @@ class ImportanceSampler {
 
  private:
   /// A precision matrix estimated from `draws` draws has noise in every entry. Shrinks the entries that are
-  /// too
-  /// small to be told from noise, by the share of their sum of squares that noise accounts for.
+  /// too small to be told from noise, by the share of their sum of squares that noise accounts for.
   static Gaussian denoised(const Gaussian& law, Index draws) {
     constexpr double weak = 16;  // Four standard errors, squared.
     const Matrix precision = law.precision();
@@ -160,11 +160,10 @@ class ImportanceSampler {
 
   /// Drops the components that have stopped where the target has next to no mass.
   void prune() {
-    constexpr double negligible = 10;
     double most = -infinity;
     for (const Component& part : components_) most = std::max(most, part.log_mass);
     const auto is_idle = [&](const Component& part) {
-      return !part.is_climbing && part.log_mass < most - negligible;
+      return !part.is_climbing && part.log_mass < most - tolerance::negligible_log_mass;
     };
     components_.erase(std::remove_if(components_.begin(), components_.end(), is_idle), components_.end());
   }

@@ -9,7 +9,7 @@ namespace polyakit::detail::combining {
 /// A place where `values` are far sparser than somewhere on each side. Density is judged by the widths of
 /// runs of `run` distinct values.
 inline std::optional<double> find_valley(Array values, Index run) {
-  double deepest = 4;
+  double deepest = tolerance::least_valley_depth;
   std::sort(values.begin(), values.end());
   const Index runs = (std::unique(values.begin(), values.end()) - values.begin() - 1) / run;
   Array widths(runs);
@@ -29,7 +29,7 @@ inline std::optional<double> find_valley(Array values, Index run) {
 /// over `most` pieces. The first few cuts may also halve a flat top, since the product deepens a valley too
 /// shallow to see.
 inline std::vector<Matrix> split_by_mode(const Hull& hull, const Matrix& draws, std::size_t most) {
-  constexpr Index run = 40;
+  constexpr Index run = 40, fewest_to_halve = 10 * run;
   constexpr std::size_t most_halved = 4;
   constexpr double flat = 2.2;  // Kurtosis less squared skewness: 3 if Gaussian, and 1.8 if uniform.
   std::vector<Matrix> pieces{draws};
@@ -42,7 +42,7 @@ inline std::vector<Matrix> split_by_mode(const Hull& hull, const Matrix& draws, 
       if (const auto valley = find_valley(views.col(j), run)) is_above = views.col(j).array() > *valley;
     for (Index j = 0; j < views.cols() && is_above.size() == 0 && pieces.size() < most_halved; ++j)
       if (const auto shape = skewness_and_kurtosis(views.col(j));
-          shape[1] - shape[0] * shape[0] < flat && piece.rows() > 10 * run)
+          shape[1] - shape[0] * shape[0] < flat && piece.rows() > fewest_to_halve)
         is_above = views.col(j).array() > views.col(j).mean();
     if (is_above.size() == 0) {
       ++next;

@@ -5,22 +5,21 @@
 
 namespace polyakit::detail::combining {
 
-inline constexpr Index most_correlated_columns = 2000;
-
 /// Sets to exactly zero the variances of columns that vary by no more than rounding error. Refuses a column
 /// whose square would overflow or vanish, or that is constant in some shards but not in others.
 inline void identify_constants(const Shards& shards, Moments& moments) {
-  constexpr double least = 1e-280, most = 1e280;
-  if (!(moments.variances.array() < most).all()) shards.require_finite();
+  if (!(moments.variances.array() < tolerance::most_variance).all()) shards.require_finite();
   for (Index j = 0; j < shards.columns(); ++j) {
     Index constant = -1, varying = -1;
     for (Index m = 0; m < shards.size(); ++m) {
-      const double variance = moments.variances(j, m), noise = round_off * std::abs(moments.means(j, m));
+      const double variance = moments.variances(j, m),
+                   noise = tolerance::round_off * std::abs(moments.means(j, m));
       const double step = std::abs(shards[m](shards[m].rows - 1, j) - shards[m](0, j));
-      if (!(variance < most) || (variance < least && step > 2 * noise))
+      if (!(variance < tolerance::most_variance) ||
+          (variance < tolerance::least_variance && step > 2 * noise))
         refuse("the spread of ", shards.column_name(j), " in ", shards.shard_name(m),
                " is not between 1e-140 and 1e140; change its unit");
-      if (variance < least || std::sqrt(variance) <= noise)
+      if (variance < tolerance::least_variance || std::sqrt(variance) <= noise)
         constant = m;
       else
         varying = m;
@@ -39,8 +38,8 @@ inline void identify_constants(const Shards& shards, Moments& moments) {
 
 inline Moments moments_of(const Shards& shards, SecondMoments wanted) {
   const bool has_covariances = wanted == SecondMoments::covariances;
-  require(!has_covariances || shards.columns() <= most_correlated_columns, "there are ", shards.columns(),
-          " columns, and this method takes at most ", most_correlated_columns,
+  require(!has_covariances || shards.columns() <= tolerance::most_correlated_columns, "there are ",
+          shards.columns(), " columns, and this method takes at most ", tolerance::most_correlated_columns,
           "; choose columns, or use the method consensus_diagonal");
   for (Index m = 0; m < shards.size(); ++m)
     if (shards[m].rows < 2) refuse("too few draws: ", shards.shard_name(m), " has 1, and needs 2 or more");

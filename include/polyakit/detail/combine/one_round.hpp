@@ -23,18 +23,20 @@ struct Candidate {
 
 /// Importance sampling of a fitted log density. Nothing if the weights show that it failed.
 inline std::optional<Candidate> sample_product(const Problem& problem, const LogDensity& product) {
+  constexpr Index pooled_draws = 4000;
+  constexpr std::size_t most_modes = 8;
   const Shards& shards = problem.shards;
   Engine fixed;
   ImportanceSampler sampler(
-      problem, split_by_mode(problem.hull, shards.pooled(4000), 8),
+      problem, split_by_mode(problem.hull, shards.pooled(pooled_draws), most_modes),
       [&, product](const Matrix& x) { return log_posterior(shards, product, problem.support, x); });
-  WeightedSample trial = sampler.run(ImportanceSampler::least_ess, fixed);
+  WeightedSample trial = sampler.run(tolerance::least_ess, fixed);
   if (!trial.is_verified) return {};
   const auto draw = [sampler, count = shards.longest()](Engine& rng) mutable {
-    return sampler.run(std::max(count, ImportanceSampler::least_ess), rng).resample(count, rng);
+    return sampler.run(std::max(count, tolerance::least_ess), rng).resample(count, rng);
   };
   const Array moves = (problem.hull.spread.array() > 0).cast<double>();
-  return Candidate{draw, trial.resample(2 * ImportanceSampler::least_ess, fixed),
+  return Candidate{draw, trial.resample(2 * tolerance::least_ess, fixed),
                    moves * error_factor(problem.hull) / std::sqrt(shards.longest())};
 }
 
@@ -66,16 +68,17 @@ inline std::optional<Candidate> from_gaussians(const Problem& problem, const Gau
 }
 
 /// By regression on the log densities that came with the draws. Its error follows the residuals, and grows as
-/// the product moves away from a shard. The constants here and in `from_draws` are empirical.
+/// the product moves away from a shard.
 inline std::optional<Candidate> from_log_density(Problem& problem, const GaussianError& gaussian) {
-  constexpr double least_bias = 0.1, bias_per_distance = 0.03;
   Engine fixed;
   const std::optional<DensityRegression> fit = fit_log_density(problem, fixed);
   auto found = fit ? sample_product(problem, fit->sum(problem, 0, problem.shards.size())) : std::nullopt;
   if (!found) return {};
-  const double furthest = gaussian.distances.maxCoeff(), inexactness = std::min(300 * fit->misfit, 1.0);
+  const double furthest = gaussian.distances.maxCoeff(),
+               inexactness = std::min(tolerance::inexactness_per_misfit * fit->misfit, 1.0);
   const double bias = fit->misfit * (1 + furthest / 2 + gaussian.coherence()) +
-                      inexactness * std::max(least_bias, bias_per_distance * furthest);
+                      inexactness * std::max(tolerance::least_regression_bias,
+                                             tolerance::regression_bias_per_distance * furthest);
   found->error += (found->error > 0).cast<double>() * bias;
   return found;
 }
@@ -84,7 +87,6 @@ inline std::optional<Candidate> from_log_density(Problem& problem, const Gaussia
 /// with the features. Its bias grows with the correction that it made to the Gaussians' product, the shards'
 /// distance, and the powers it took.
 inline std::optional<Candidate> from_draws(const Problem& problem, const GaussianError& gaussian) {
-  constexpr double bias_per_correction = 0.12, bias_per_distance = 0.12, bias_per_power = 0.13;
   const ContrastFit fit = fit_by_contrast(problem);
   auto found = sample_product(problem, surrogate(problem, fit.features, fit.coefficients,
                                                  Extrapolation::capped, 0, problem.shards.size()));
@@ -92,12 +94,12 @@ inline std::optional<Candidate> from_draws(const Problem& problem, const Gaussia
   // Remote points have huge features, which do nothing under a cap.
   const Matrix values = centred(fit.features(found->trial));
   const Array leverage = times(values, fit.covariance).cwiseProduct(values).rowwise().sum();
-  const Indices usual = places_of(leverage <= quantile(leverage, 0.97));
+  const Indices usual = places_of(leverage <= quantile(leverage, tolerance::usual_leverage));
   const Matrix draws = centred(rows_at(found->trial, usual)),
                responses = cross(rows_at(values, usual), draws);
-  const Array bias = bias_per_correction * gaussian.offset(found->trial).sqrt() +
-                     bias_per_distance * gaussian.distances.mean() +
-                     bias_per_power * std::sqrt(fit.powers) * gaussian.coherence();
+  const Array bias = tolerance::bias_per_correction * gaussian.offset(found->trial).sqrt() +
+                     tolerance::bias_per_distance * gaussian.distances.mean() +
+                     tolerance::bias_per_power * std::sqrt(fit.powers) * gaussian.coherence();
   for (const Index j : problem.hull.varying()) {
     const Vector response = responses.col(j) / (draws.col(j).norm() * std::sqrt(draws.rows()));
     const double noise = std::sqrt(response.dot(Vector(times(fit.covariance, response))));
@@ -109,24 +111,22 @@ inline std::optional<Candidate> from_draws(const Problem& problem, const Gaussia
 /// Columns in which a shard has several modes, whose weights its chains may have wrong, or that have
 /// collapsed onto a bound, as they do when the noise in the shards' powers of the distance adds up.
 inline Indices unreliable_spreads(const Problem& problem, const Matrix& draws) {
-  constexpr Index looked_at = 600, run = 30;
-  constexpr double collapsed = 0.7;  // The mean over the standard deviation of a gamma law of shape 1 / 2.
   Mask is_unsure = Mask::Zero(draws.cols());
   for (Index m = 0; m < problem.shards.size(); ++m) {
     poll(problem.shards.options().interrupt);
-    const Matrix some = problem.shards.subsample(m, looked_at);
-    for (const Index j : problem.hull.varying()) is_unsure[j] |= find_valley(some.col(j), run).has_value();
+    const Matrix some = problem.shards.subsample(m, tolerance::valley_sample);
+    for (const Index j : problem.hull.varying())
+      is_unsure[j] |= find_valley(some.col(j), tolerance::valley_run).has_value();
   }
   for (const Bound& bound : problem.support) {
     const Array distances = bound.distances(draws);
-    is_unsure[bound.column] |= distances.mean() < collapsed * standard_deviation(distances);
+    is_unsure[bound.column] |=
+        distances.mean() < tolerance::collapsed_distance * standard_deviation(distances);
   }
   return places_of(is_unsure);
 }
 
 inline Combined one_round(Problem& problem, Engine& rng) {
-  constexpr double most_error = 1, small_error = 0.15;
-  constexpr Index draws_per_feature = 8;
   const Shards& shards = problem.shards;
   const Index r = problem.hull.rank();
   const char* remedies =
@@ -144,21 +144,23 @@ inline Combined one_round(Problem& problem, Engine& rng) {
     if (other && (!best || other->worst() < best->worst())) best = std::move(other);
   };
   if (!shards.options().log_density.empty()) consider(from_log_density(problem, gaussian));
-  // The fit removes bias but adds noise, and its time grows as the fourth power of the rank.
-  const bool is_biased =
-      !best || (best->worst() > small_error && gaussian.bias.maxCoeff() > gaussian.noise.maxCoeff());
-  const bool is_affordable =
-      r <= (shards.size() <= 16 ? 20 : 12) && 2 * shards.shortest() >= draws_per_feature * (r + 1) * (r + 2);
+  // The fit removes bias but adds noise.
+  const bool is_biased = !best || (best->worst() > tolerance::small_error &&
+                                   gaussian.bias.maxCoeff() > gaussian.noise.maxCoeff());
+  const bool is_affordable = r <= (shards.size() <= tolerance::few_shards ? tolerance::most_rank_of_few
+                                                                          : tolerance::most_rank_of_many) &&
+                             2 * shards.shortest() >= tolerance::draws_per_quadratic * (r + 1) * (r + 2);
   if (is_biased && is_affordable) consider(from_draws(problem, gaussian));
   require(best.has_value(),
           "the shards' fitted densities could not be divided by their prior: the fits are too rough, or "
           "log_prior is not the prior that they used. ",
           remedies);
 
-  if (best->worst() > most_error)
+  if (best->worst() > tolerance::most_error)
     problem.refuse_unless_forced("the likely error is up to ", std::round(10 * best->worst()) / 10,
                                  " posterior standard deviations, in ",
-                                 shards.column_names(places_of(best->error > most_error)), ". ", remedies);
+                                 shards.column_names(places_of(best->error > tolerance::most_error)), ". ",
+                                 remedies);
   if (const Indices columns = unreliable_spreads(problem, best->trial); !columns.empty())
     problem.refuse_unless_forced("the spread of ", shards.column_names(columns),
                                  " cannot be trusted: a shard has several modes there, as when its "

@@ -17,8 +17,10 @@ inline double effective_size(const Array& weights) { return 1 / weights.square()
 
 /// The weights, raised to about the greatest power up to 1 that leaves an effective `size`.
 inline Array tempered(const Array& log_weights, double size) {
-  for (double power = 1;; power *= 0.8)
-    if (Array weights = normalised(power * log_weights); effective_size(weights) >= size || power < 1e-12)
+  constexpr double shrinkage = 0.8, least_power = 1e-12;
+  for (double power = 1;; power *= shrinkage)
+    if (Array weights = normalised(power * log_weights);
+        effective_size(weights) >= size || power < least_power)
       return weights;
 }
 
@@ -43,11 +45,13 @@ inline Move moment_move(const Matrix& points, const Array& weights) {
 /// other terms can outnumber the points, so they get a ridge, and conjugate gradients that never list them.
 inline Move newton_move(const Matrix& points, const Vector& log_densities, const Interrupt& check) {
   constexpr int iterations = 10;
-  constexpr double least_curvature = 0.25;
+  constexpr double least_curvature = 0.25;  // So that a step at most doubles the spread.
+  constexpr double entries_per_ridge = 16, converged = 1e-12;
+  constexpr Index most_entries_per_point = 20;  // With more, only the shift and the scale are fitted.
   const Index r = points.cols();
   Matrix basic(points.rows(), r + 2);
   basic << points, Vector::Ones(points.rows()), squared_row_norms(points) / -2;
-  const GramSolver solver(gram_matrix(basic), 1e-12);
+  const GramSolver solver(gram_matrix(basic), tolerance::regression_ridge);
   const auto form = [&](const Matrix& a) {
     return Vector(times(points, a).cwiseProduct(points).rowwise().sum() / -2);
   };
@@ -55,9 +59,11 @@ inline Move newton_move(const Matrix& points, const Vector& log_densities, const
     const Vector unexplained = values - times(basic, solver.solve(cross(basic, values)));
     return Matrix(cross(points, scale_rows(points, unexplained)) / -2);
   };
-  const double ridge = static_cast<double>(r * r) / 16;
+  const double ridge = static_cast<double>(r * r) / entries_per_ridge;
   Matrix curvature = Matrix::Zero(r, r), residual = slope(log_densities), direction = residual;
-  for (int i = 0; i < iterations && 20 * points.rows() > r * r && residual.squaredNorm() > 1e-12; ++i) {
+  for (int i = 0;
+       i < iterations && most_entries_per_point * points.rows() > r * r && residual.squaredNorm() > converged;
+       ++i) {
     poll(check);
     const Matrix image = slope(form(direction)) + ridge * direction;
     const double before = residual.squaredNorm(), length = before / direction.cwiseProduct(image).sum();
@@ -81,15 +87,20 @@ struct Component {
   bool is_climbing = true;      ///< Whether it may yet find much more.
   bool has_overshot = false;
 
-  double dof() const { return 4 + static_cast<double>(law.mean.size()); }
+  /// Tails that are heavy, but less so in many dimensions, where they would waste most points.
+  double dof() const {
+    constexpr double least = 4;
+    return least + static_cast<double>(law.mean.size());
+  }
 
   /// Learns from the log weights of its latest points whether its last move gained mass or lost it.
   void assess(const Array& log_weights) {
-    constexpr double enough_ess = 20, real_gain = 1, real_loss = 20;
+    constexpr double real_loss = 20;
     const double top = log_weights.maxCoeff(), found = top + std::log((log_weights - top).exp().mean());
     has_overshot = top == -infinity || found < log_mass - real_loss;
     if (has_overshot) return;
-    is_climbing = found > log_mass + real_gain && effective_size(normalised(log_weights)) < enough_ess;
+    is_climbing = found > log_mass + tolerance::climbing_gain &&
+                  effective_size(normalised(log_weights)) < tolerance::climbing_ess;
     log_mass = found;
   }
 
@@ -103,7 +114,8 @@ struct Component {
     const Matrix standard = law.to_standard(points);
     const auto r = static_cast<double>(points.cols()),
                inside = static_cast<double>((log_weights > -infinity).count());
-    const double enough_ess = 50 + 2.5 * r * (r + 3);
+    constexpr double base_ess = 50, ess_per_moment = 5, trimmed = 0.1;
+    const double enough_ess = base_ess + ess_per_moment / 2 * r * (r + 3);
     Move move;
     if (effective_size(normalised(log_weights)) > enough_ess ||
         2 * inside < static_cast<double>(points.rows())) {
@@ -112,7 +124,8 @@ struct Component {
       // The lowest densities, next to a bound, would steer the fit.
       const Array log_densities = log_weights + law.log_density_t(points, dof());
       const double outside = 1 - inside / static_cast<double>(log_densities.size());
-      const Indices kept = places_of(log_densities >= quantile(log_densities, outside + 0.1 * (1 - outside)));
+      const Indices kept =
+          places_of(log_densities >= quantile(log_densities, outside + trimmed * (1 - outside)));
       move = newton_move(rows_at(standard, kept),
                          rows_at(Vector(log_densities - log_densities.maxCoeff()), kept), check);
     }

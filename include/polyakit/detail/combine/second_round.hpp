@@ -11,6 +11,7 @@ namespace polyakit::detail::combining {
 
 /// Calls the user's log densities, and checks what they return.
 inline std::vector<Vector> evaluate_shards(const Shards& shards, const std::vector<Matrix>& points) {
+  constexpr Index most_shown = 8;
   std::vector<Vector> log_densities = shards.options().second_round(points);
   require(static_cast<Index>(log_densities.size()) == shards.size(), "log_density is for ",
           log_densities.size(), " shards, but there are ", shards.size());
@@ -21,28 +22,28 @@ inline std::vector<Vector> evaluate_shards(const Shards& shards, const std::vect
     for (const Index t : places_of(!(log_densities[m].array() < infinity)))
       refuse("the log density of ", shards.shard_name(m), " is ",
              std::isnan(log_densities[m][t]) ? "NaN" : "+inf", " at (",
-             own.row(t).head(std::min<Index>(own.cols(), 8)).format({6, Eigen::DontAlignCols, ", "}),
-             own.cols() > 8 ? ", ...)" : ")", "; it must be finite, or -inf outside the support");
+             own.row(t).head(std::min(own.cols(), most_shown)).format({6, Eigen::DontAlignCols, ", "}),
+             own.cols() > most_shown ? ", ...)" : ")", "; it must be finite, or -inf outside the support");
   }
   return log_densities;
 }
 
 inline Combined second_round(Problem& problem, Engine& rng) {
-  constexpr Index tested_draws = 1200, pooled_draws = 10000;
-  constexpr std::size_t most_modes = 64;
+  constexpr Index pooled_draws = 10000;
   const Shards& shards = problem.shards;
   const ShardDensities densities = [&](const std::vector<Matrix>& points) {
     return evaluate_shards(shards, points);
   };
-  if (const auto fault = density_mismatch(problem, densities, tested_draws, rng))
+  if (const auto fault = density_mismatch(problem, densities, tolerance::tested_draws, rng))
     problem.refuse_unless_forced(
         "log_density is wrong: ", *fault,
         ". Check that the functions are in the shards' order, take the columns in the result's order, "
         "hold the prior that the shard used and include no Jacobian, and that the chains converged");
-  const std::vector<Matrix> modes = split_by_mode(problem.hull, shards.pooled(pooled_draws), most_modes);
-  if (modes.size() > most_modes)
+  const std::vector<Matrix> modes =
+      split_by_mode(problem.hull, shards.pooled(pooled_draws), tolerance::most_modes);
+  if (modes.size() > tolerance::most_modes)
     problem.refuse_unless_forced(
-        "the draws have over ", most_modes,
+        "the draws have over ", tolerance::most_modes,
         " modes, which are too many to verify. Identify the model, as by ordering its labels");
 
   const LogDensity product = [&](const Matrix& x) {
@@ -55,16 +56,17 @@ inline Combined second_round(Problem& problem, Engine& rng) {
   const auto target = [&](const Matrix& x) {
     Support support;
     for (const Bound& bound : problem.support)
-      if (bound.is_sure || 200 * (!bound.allows(x)).count() < x.rows()) support.push_back(bound);
+      if (bound.is_sure || tolerance::points_per_cut_point * (!bound.allows(x)).count() < x.rows())
+        support.push_back(bound);
     return log_posterior(shards, product, support, x);
   };
-  WeightedSample found = ImportanceSampler(problem, modes, target).run(ImportanceSampler::least_ess, rng);
+  WeightedSample found = ImportanceSampler(problem, modes, target).run(tolerance::least_ess, rng);
   require(found.ess > 0, "no point was found where every shard's density",
           shards.options().log_prior ? " and log_prior" : "", " is finite");
   if (!found.is_verified)
     problem.refuse_unless_forced(
         "the second round could not verify a result: its last weights are worth ", std::round(found.ess),
-        " draws, of ", ImportanceSampler::least_ess, " needed, and their Pareto k is ",
+        " draws, of ", tolerance::least_ess, " needed, and their Pareto k is ",
         std::round(100 * found.pareto_k) / 100,
         ". The posterior may be improper, or have a funnel or tight constraints. Choose only the "
         "columns that "

@@ -26,11 +26,12 @@ inline RowMatrix semiparametric(const Shards& shards, const Gaussians& gaussians
   const Vector inverse = (hull.spread.array() > 0).select(bandwidth.cwiseInverse(), 0.0);
   const Matrix in_bandwidths = scale_rows(transposed(times(product.root, hull.to_x)), inverse);
   const Matrix scatter = cross(in_bandwidths, in_bandwidths);
-  require(scatter.allFinite() && scatter.trace() > 1e-200,
+  require(scatter.allFinite() && scatter.trace() > tolerance::least_variance_in_bandwidths,
           "the bandwidth is out of all proportion to the draws");
   const Eigen::SelfAdjointEigenSolver<Matrix> axes(scatter);
   const Matrix& vectors = axes.eigenvectors();
-  const Array lambda = axes.eigenvalues().cwiseMax(axes.eigenvalues().maxCoeff() * 1e-16);
+  const Array lambda =
+      axes.eigenvalues().cwiseMax(axes.eigenvalues().maxCoeff() * tolerance::least_eigenvalue_ratio);
   const Matrix to_y = scale_rows(transposed(times(product.whiten, vectors)), Vector(lambda.sqrt()));
 
   // A column for each draw, and the draw's squared distance within its shard.
@@ -48,10 +49,10 @@ inline RowMatrix semiparametric(const Shards& shards, const Gaussians& gaussians
     chosen[m] = uniform_index(rng, shards[m].rows);
     centre += y[m].col(chosen[m]).array() / shard_count;
   }
-  constexpr Index burn_in = 64;
+  constexpr Index burn_in = 64, between_polls = 64;
   Matrix out(r, count);
   for (Index t = -burn_in; t < count; ++t) {
-    if (t % 64 == 0) poll(options.interrupt);
+    if (t % between_polls == 0) poll(options.interrupt);
     const double a = options.anneal && t > 0
                          ? std::pow(static_cast<double>(t + 1), -2 / (4.0 + static_cast<double>(r)))
                          : 1;

@@ -4,13 +4,11 @@
 #include <cmath>
 
 #include <polyakit/combine/types.hpp>
+#include <polyakit/detail/combine/tolerances.hpp>
 #include <polyakit/detail/parallel.hpp>
 #include <polyakit/random/engine.hpp>
 
 namespace polyakit::detail::combining {
-
-/// A few roundings of a double, relative to its size.
-inline constexpr double round_off = 8 * std::numeric_limits<double>::epsilon();
 
 constexpr Index divide_up(Index count, Index size) { return (count + size - 1) / size; }
 constexpr Index round_up(Index count, Index size) { return divide_up(count, size) * size; }
@@ -89,9 +87,10 @@ class Shards {
 
   /// The threads worth starting for a job of about this many operations on each number.
   Index threads(Index operations) const {
+    constexpr double work_per_thread = 1e6;
     const double work = static_cast<double>(size() * shortest_ * columns()) * static_cast<double>(operations);
     return static_cast<Index>(
-        std::clamp(work / 1e6, 1.0, std::max(static_cast<double>(options_.threads), 1.0)));
+        std::clamp(work / work_per_thread, 1.0, std::max(static_cast<double>(options_.threads), 1.0)));
   }
 
   /// Calls `task(m, check)` for each shard, on threads.
@@ -122,9 +121,10 @@ class Shards {
   /// Names the first entry that is not finite, among draws `first` onward. It is slow: the fast passes call
   /// it when their result shows that there is one.
   void require_finite(Index first = 0) const {
+    constexpr Index between_polls = 4096;
     for (Index m = 0; m < size(); ++m)
       for (Index t = first; t < views_[m].rows; ++t) {
-        if (t % 4096 == 0) poll(options_.interrupt);
+        if (t % between_polls == 0) poll(options_.interrupt);
         for (Index j = 0; j < columns(); ++j)
           if (!std::isfinite(views_[m](t, j)))
             refuse(shard_name(m), ", draw ", t, ", ", column_name(j), " is ",

@@ -13,7 +13,10 @@ inline double gamma_score(double value, double mean, double variance) {
   return (std::cbrt(value / mean) - 1 + spread) / std::sqrt(spread);
 }
 
-inline Array logistic(const Array& log_odds) { return (1 + (-log_odds).min(600.0).exp()).inverse(); }
+inline Array logistic(const Array& log_odds) {
+  constexpr double most_exponent = 600;  // Keeps the result clear of the subnormals.
+  return (1 + (-log_odds).min(most_exponent).exp()).inverse();
+}
 
 inline double quantile(Array values, double level) {
   const auto place = values.begin() + std::lround(level * static_cast<double>(values.size() - 1));

@@ -30,27 +30,26 @@ inline Mask within(const Support& support, const Matrix& x) {
 /// Zero bounds a column of one sign. Any other bound is estimated from a tail that stops short, so that no
 /// unit is special.
 inline std::optional<Bound> find_bound(const std::vector<Matrix>& draws, Index j, double sign) {
-  constexpr std::size_t crowd = 20;
-  constexpr double gaussian_tail = 2.5, crowded_span = 0.05;  // In standard deviations.
   std::set<double> lowest;
   double expected = infinity, narrowest = infinity;
   for (const Matrix& shard : draws) {
     const Array values = sign * shard.col(j);
     const double spread = standard_deviation(values);
-    expected = std::min(expected, values.mean() - gaussian_tail * spread);
+    expected = std::min(expected, values.mean() - tolerance::gaussian_tail * spread);
     narrowest = std::min(narrowest, spread);
     for (const double value : values) {
-      if (lowest.size() < crowd || value < *lowest.rbegin()) lowest.insert(value);
-      if (lowest.size() > crowd) lowest.erase(*lowest.rbegin());
+      if (lowest.size() < tolerance::crowd || value < *lowest.rbegin()) lowest.insert(value);
+      if (lowest.size() > tolerance::crowd) lowest.erase(*lowest.rbegin());
     }
   }
   const double least = *lowest.begin(), span = *lowest.rbegin() - least;
-  const bool is_crowded = lowest.size() == crowd && span < crowded_span * narrowest;
-  const bool has_wall_before_zero = is_crowded && least > std::max(3 * span, 1e-3 * narrowest);
+  const bool is_crowded = lowest.size() == tolerance::crowd && span < tolerance::crowded_span * narrowest;
+  const bool has_wall_before_zero = is_crowded && least > std::max(tolerance::spans_from_zero * span,
+                                                                   tolerance::spreads_from_zero * narrowest);
   if (least >= 0 && !has_wall_before_zero) return Bound{j, sign, 0, 0, is_crowded || expected < 0};
   if (!is_crowded && least < expected) return {};
   // About how far a gamma law's least draw is from its bound, for shapes from 1 to 10.
-  const double gap = span / crowd + 3 * span * std::min(span / narrowest, 1.0);
+  const double gap = span / tolerance::crowd + 3 * span * std::min(span / narrowest, 1.0);
   return Bound{j, sign, sign * (least - gap), sign * least, is_crowded};
 }
 

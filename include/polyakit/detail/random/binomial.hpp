@@ -25,8 +25,9 @@ double small_binomial(Rng& rng, double trials, double p) {
 
 /// log(k!) less Stirling's (k + 1/2) log(k + 1) - (k + 1) + log(2 pi) / 2.
 inline double stirling_error(double k) {
+  constexpr double series_from = 15, log_root_two_pi = 0.91893853320467274178;
   const double x = k + 1, square = 1 / (x * x);
-  if (k < 15) return std::log(std::tgamma(x)) - (k + 0.5) * std::log(x) + x - 0.91893853320467274178;
+  if (k < series_from) return std::log(std::tgamma(x)) - (k + 0.5) * std::log(x) + x - log_root_two_pi;
   return (1.0 / 12 - (1.0 / 360 - square / 1260) * square) / x;
 }
 
@@ -38,7 +39,7 @@ inline double log_binomial_ratio(double trials, double p, double k, double mode)
          stirling_error(mode) + stirling_error(rest) - stirling_error(k) - stirling_error(trials - k);
 }
 
-/// By transformed rejection (Hoermann, 1993), for a mean of at least 10 and p up to 1/2.
+/// By transformed rejection with the constants of Hoermann (1993), for a mean of at least 10 and p up to 1/2.
 template <class Rng>
 double large_binomial(Rng& rng, double trials, double p) {
   const double sd = std::sqrt(trials * p * (1 - p)), b = 1.15 + 2.53 * sd,
@@ -56,8 +57,10 @@ double large_binomial(Rng& rng, double trials, double p) {
 /// The successes among `trials` that each succeed with odds `yes` to `no`.
 template <class Rng>
 std::int64_t binomial(Rng& rng, std::int64_t trials, double yes, double no) {
+  constexpr double least_large_mean = 10;
   const double size = static_cast<double>(trials), p = std::min(yes, no) / (yes + no);
-  const double rarer = size * p < 10 ? small_binomial(rng, size, p) : large_binomial(rng, size, p);
+  const double rarer =
+      size * p < least_large_mean ? small_binomial(rng, size, p) : large_binomial(rng, size, p);
   return static_cast<std::int64_t>(yes <= no ? rarer : size - rarer);
 }
 

@@ -73,11 +73,12 @@ class NormalScores {
  public:
   explicit NormalScores(Index count) : by_half_rank_(std::max<Index>(2 * count - 1, 0)) {
     constexpr double root_half = 0.70710678118654752440, root_two_pi = 2.50662827463100050242;
+    constexpr double last_step = 1e-7;  // It leaves an error of about its square.
     // From the middle outwards, each score starts Newton's method for the next.
     double z = 0;
     for (Index half = count - 1; half >= 0; --half) {
       const double level = (static_cast<double>(half) / 2 + 0.625) / (static_cast<double>(count) + 0.25);
-      for (double step = 1; std::abs(step) > 1e-7; z -= step)
+      for (double step = 1; std::abs(step) > last_step; z -= step)
         step = (std::erfc(-z * root_half) / 2 - level) * root_two_pi * std::exp(z * z / 2);
       by_half_rank_[2 * count - 2 - half] = -z;
       by_half_rank_[half] = z;

@@ -33,8 +33,8 @@ template <class Right>
 class BatchModel {
  public:
   BatchModel(const Features& described, Link mean) : features(described), link(mean) {
-    constexpr Index most_combinations = 100;
-    const Index most = std::min(most_combinations, features.cells() / 8);
+    constexpr Index most_combinations = 100, cells_per_combination = 8;
+    const Index most = std::min(most_combinations, features.cells() / cells_per_combination);
     std::vector<std::vector<Indices>> crossings;
     Codes crossed = Codes::Zero(features.cells(), features.codes.cols());
     for (Index term = 0; term < features.codes.cols(); ++term) {

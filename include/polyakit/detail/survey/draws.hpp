@@ -28,7 +28,8 @@ struct Workspace {
 
   /// A row's weights before raking. Rows are taken in order, and their units are not, so it looks ahead.
   Batch unraked(const Rows& rows, Index i) const {
-    const double* coming = units.col(rows.unit[std::min(i + 16, rows.size() - 1)]).data();
+    constexpr Index rows_ahead = 16;
+    const double* coming = units.col(rows.unit[std::min(i + rows_ahead, rows.size() - 1)]).data();
     __builtin_prefetch(coming);
     __builtin_prefetch(coming + batch_size / 2);
     __builtin_prefetch(coming + batch_size - 1);

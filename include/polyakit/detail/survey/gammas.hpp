@@ -5,6 +5,7 @@
 
 #include <polyakit/detail/random/variates.hpp>
 #include <polyakit/detail/survey/batch.hpp>
+#include <polyakit/detail/survey/tolerances.hpp>
 #include <polyakit/random/engine.hpp>
 
 namespace polyakit::detail::survey {
@@ -29,7 +30,6 @@ class BatchGammas {
   /// Each is Marsaglia and Tsang's (2000) Gamma(shape + 1), times exp(-E / shape) for an exponential E. The
   /// margin by which their test is passed is such an E, since the exponential law has no memory.
   [[gnu::flatten]] Block operator()(const double* shapes) {
-    constexpr double largest_shape = 1000;  // Above it, single precision is too coarse for the test.
     Block uniforms, tests, modes, spreads, powers;
     fill(uniforms, tests);
     for (int j = 0; j < width; ++j) {
@@ -45,7 +45,7 @@ class BatchGammas {
     for (int j = 0; j < width; ++j, ++made_) {
       unsigned failed = 0;
       for (int lane = 0; lane < batch_size; ++lane) failed |= unsigned{!(margins(lane, j) > 0)} << lane;
-      if (shapes[j] > largest_shape) failed = (1u << batch_size) - 1;
+      if (shapes[j] > tolerance::largest_float_shape) failed = (1u << batch_size) - 1;
       for (; failed != 0; failed &= failed - 1) {
         const int lane = __builtin_ctz(failed);
         Engine engine(retries_, made_ * batch_size + lane);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <polyakit/detail/survey/batch_model.hpp>
+#include <polyakit/detail/survey/tolerances.hpp>
 
 #include <Eigen/Cholesky>
 
@@ -32,18 +33,16 @@ struct Solution {
 /// cell with an exponential link and a feature of its own, whose row of the basis follows the others.
 inline Solution solve(const Equations& equations, const VectorView& masses, const VectorView& slack,
                       const VectorView& target, const Interrupt& interrupt) {
-  constexpr int most_steps = 200, most_halvings = 80;
-  constexpr double tolerance = 1e-12;   // Of the residual.
-  constexpr double final_move = 1e-7;   // A full step that changes no predictor more leaves only its square.
-  constexpr double safe_move = 0.5;     // The curvature changes too little in such a step to overshoot.
-  constexpr double endless_move = 0.1;  // On the way to a limit, each step moves some predictor by about 1.
-  constexpr double hopeless_move = 1e30, ridge = 1e-15, least_gain = 1e-4;
+  // The line search's constants affect only the speed.
+  constexpr int most_halvings = 80;
+  constexpr double least_gain = 1e-4;
+  constexpr double safe_move = 0.5;  // The curvature changes too little in such a step to overshoot.
 
   const auto& [features, link, basis, start] = equations;
   const auto of_features = basis.topRows(features.size()), of_slack = basis.bottomRows(slack.size());
   Solution solution{start};
   Vector predictors = features.predictors(start), slacks = slack;
-  for (int count = 0; count < most_steps; ++count) {
+  for (int count = 0; count < tolerance::most_newton_steps; ++count) {
     poll(interrupt);
     const Vector residual =
         of_features.transpose() * features.totals(masses.cwiseProduct(link.means(predictors))) +
@@ -51,13 +50,13 @@ inline Solution solve(const Equations& equations, const VectorView& masses, cons
     const Matrix gram = features.gram(masses.cwiseProduct(link.slopes(predictors)));
     const Matrix weighted_slack = slacks.asDiagonal() * of_slack;
     Matrix hessian = of_features.transpose() * (gram * of_features) + of_slack.transpose() * weighted_slack;
-    hessian.diagonal().array() += ridge * hessian.trace();
+    hessian.diagonal().array() += tolerance::hessian_ridge * hessian.trace();
     const Vector step = -hessian.ldlt().solve(residual);
     const Vector change = of_features * step, moves = features.predictors(change), growth = of_slack * step;
     const double move = std::max(moves.lpNorm<Eigen::Infinity>(), growth.lpNorm<Eigen::Infinity>());
-    if (!(move < hopeless_move)) break;
-    solution.is_met = residual.norm() <= tolerance * (1 + target.norm());
-    solution.is_interior = solution.is_met && move < endless_move;
+    if (!(move < tolerance::hopeless_move)) break;
+    solution.is_met = residual.norm() <= tolerance::newton_residual * (1 + target.norm());
+    solution.is_interior = solution.is_met && move < tolerance::endless_move;
     if (solution.is_met) break;
 
     const auto objective = [&](double length) {
@@ -75,7 +74,7 @@ inline Solution solve(const Equations& equations, const VectorView& masses, cons
     solution.coefficients += length * change;
     predictors += length * moves;
     slacks.array() *= (length * growth).array().exp();
-    if (move < final_move) {
+    if (move < tolerance::final_move) {
       solution.is_met = true;
       solution.is_interior = true;
       break;
@@ -97,9 +96,8 @@ struct BatchSolution {
 inline BatchSolution solve_batch(const Equations& equations, const BatchModel& model, const Batches& masses,
                                  const Batches& targets, const VectorView& usual_totals,
                                  const Interrupt& interrupt) {
-  // With a million cells this is still a ten-thousandth of a standard error, and saves a pass in four.
-  const double tolerance = std::max(1e-10, 1e-13 * static_cast<double>(masses.cols()));
-  constexpr double fast = 0.1;
+  const double enough = std::max(tolerance::batch_residual,
+                                 tolerance::batch_residual_per_cell * static_cast<double>(masses.cols()));
   constexpr int most_steps = 60;  // These three affect only the speed.
   constexpr double shortest = 0.1, longest = 10.0;
 
@@ -137,8 +135,7 @@ inline BatchSolution solve_batch(const Equations& equations, const BatchModel& m
       step = residuals.colwise() * is_met.select(0.0, -lengths);
     }
     coefficients += (step.matrix() * basis.transpose()).array();
-    // If every step has shrunk the residual fast, as in a large sample, the last needs no pass to check it.
-    is_met = is_met || norms * (count > 1 && slowest < fast ? slowest : 1) <= tolerance;
+    is_met = is_met || norms * (count > 1 && slowest < tolerance::fast_convergence ? slowest : 1) <= enough;
     if ((is_met || !norms.isFinite()).all()) break;
     last_residuals = residuals;
     last_norms = norms;
@@ -150,7 +147,7 @@ inline BatchSolution solve_batch(const Equations& equations, const BatchModel& m
     const Solution one = solve(equations, mass, Vector(), target, interrupt);
     totals.row(lane) = features.totals(mass.cwiseProduct(link.means(features.predictors(one.coefficients))));
     coefficients.row(lane) = one.coefficients;
-    if (!one.is_met) coefficients.row(lane).setConstant(std::numeric_limits<double>::quiet_NaN());
+    if (!one.is_met) coefficients.row(lane).setConstant(not_a_number);
   }
   return solution;
 }

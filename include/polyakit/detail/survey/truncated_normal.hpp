@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include <polyakit/detail/random/variates.hpp>
+#include <polyakit/detail/survey/tolerances.hpp>
 #include <polyakit/random/engine.hpp>
 
 #include <Eigen/Cholesky>
@@ -51,14 +52,13 @@ inline Matrix centre_and_round(const Matrix& A, const Vector& b, Vector& z) {
 /// `count` draws, as rows, given `A z <= b`, by Gibbs sampling from a point `z` strictly inside.
 inline RowMatrix truncated_normal(const Matrix& A, const Vector& b, Vector z, Index count, std::uint64_t seed,
                                   const Interrupt& interrupt) {
-  constexpr Index burn_in = 50, sweeps_between_draws = 3;
   const Matrix directions = centre_and_round(A, b, z), rates = A * directions;
   Engine rng(seed);
   RowMatrix draws(count, z.size());
-  for (Index draw = -burn_in; draw < count; ++draw) {
+  for (Index draw = -tolerance::gibbs_burn_in; draw < count; ++draw) {
     poll(interrupt);
     Vector slack = b - A * z;
-    for (Index move = 0; move < sweeps_between_draws * z.size(); ++move) {
+    for (Index move = 0; move < tolerance::gibbs_sweeps * z.size(); ++move) {
       const Index j = move % z.size();
       double back = -infinity, forth = infinity;
       for (Index i = 0; i < slack.size(); ++i) {

@@ -9,6 +9,9 @@
 
 namespace polyakit::detail::combining {
 
+/// The doubles in a cache line, and in the widest register. Sizes are padded to a multiple of it.
+inline constexpr Index line_size = 8;
+
 /// A matrix whose entry (i, j) is `data[i * down + j * across]`.
 struct Operand {
   const double* data;
@@ -22,7 +25,7 @@ struct Lookahead {
   void fetch() {
     if (next >= end) return;
     __builtin_prefetch(reinterpret_cast<const void*>(next), 0, 2);
-    next += 64;
+    next += line_size * sizeof(double);
   }
 };
 
@@ -56,7 +59,7 @@ inline constexpr Index product_overrun = 8;
 enum class Blocks { all, lower };
 
 /// Adds `a * b` to the first `columns` of `c`.
-/// The rows of `c` are a multiple of 8, and `a` has contiguous columns.
+/// The rows of `c` are a multiple of `line_size`, and `a` has contiguous columns.
 inline void add_product(Matrix& c, Index columns, Operand a, Operand b, Index depth, Blocks wanted,
                         Lookahead& ahead) {
   for (Index i = 0; i < c.rows();) {

@@ -13,7 +13,7 @@ class ShardSums {
  public:
   ShardSums(const VectorView& first_draw, SecondMoments wanted)
       : d_(first_draw.size()),
-        period_(d_ < 128 ? d_ * 8 * divide_up(16, d_) : d_),
+        period_(d_ < least_period ? d_ * line_size * divide_up(least_period / line_size, d_) : d_),
         grouping_(d_),
         origin_(first_draw.replicate(period_ / d_, 1)),
         sums_(Vector::Zero(period_)),
@@ -77,6 +77,7 @@ class ShardSums {
     return Matrix::Map(period.data(), d_, period_ / d_).rowwise().sum();
   }
 
+  static constexpr Index least_period = 128;
   Index d_;
   Index period_;  ///< Several draws' worth of sums are kept, so that a tile is one long vector.
   Grouping grouping_;
@@ -92,12 +93,14 @@ struct Moments {
 
 inline Moments summed_moments(const Shards& shards, SecondMoments wanted) {
   const bool has_covariances = wanted == SecondMoments::covariances;
+  constexpr Index product_tile_size = 2048, fewest_product_rows = 64, square_tile_size = 1 << 20;
+  constexpr Index tiles_between_polls = 8;
   const Index d = shards.columns(), count = shards.size();
   Moments moments{Matrix(d, count), Matrix(d, count), std::vector<Matrix>(has_covariances ? count : 0)};
   const Index threads = shards.threads(has_covariances ? 1 + d / 8 : 1);
   const Index together = shards.are_interleaved() ? divide_up(count, threads) : 1;
-  const Index tile =
-      has_covariances ? Tiles::rows_for(shards, {}, 2048, 64) : Tiles::rows_for(shards, {}, 1 << 20, 8);
+  const Index tile = has_covariances ? Tiles::rows_for(shards, {}, product_tile_size, fewest_product_rows)
+                                     : Tiles::rows_for(shards, {}, square_tile_size, line_size);
   const auto run = [&](Index task, const Interrupt& check) {
     const Index begin = task * together, end = std::min(begin + together, count), length = shards[begin].rows;
     Tiles tiles(shards, begin, end, tile, {});
@@ -105,7 +108,7 @@ inline Moments summed_moments(const Shards& shards, SecondMoments wanted) {
     std::vector<ShardSums> sums;
     for (Index m = begin; m < end; ++m) sums.emplace_back(shards.subsample(m, 1).transpose(), wanted);
     for (Index first = 0; first < length; first += tile) {
-      if (first / tile % 8 == 7) check();
+      if ((first / tile + 1) % tiles_between_polls == 0) check();
       const Index rows = std::min(tile, length - first);
       tiles.load(first, rows);
       for (Index m = begin; m < end; ++m)

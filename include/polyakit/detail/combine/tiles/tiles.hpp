@@ -11,6 +11,9 @@ namespace polyakit::detail::combining {
 /// The key of a random order for each shard's draws, or nothing for the order given.
 using Shuffle = std::optional<std::uint64_t>;
 
+/// The doubles that stay in a second-level cache.
+inline constexpr Index cache_size = 32768;
+
 /// Matrix products fill their registers by taking a `group` of short draws as one long one.
 struct Grouping {
   Index group;
@@ -18,7 +21,7 @@ struct Grouping {
   Index padded;  ///< and in its registers.
 
   explicit Grouping(Index d)
-      : group(std::max<Index>(8 / d, 1)), width(group * d), padded(round_up(width, 8)) {}
+      : group(std::max<Index>(line_size / d, 1)), width(group * d), padded(round_up(width, line_size)) {}
 
   /// Room for `size` numbers, and for the products' reads past them.
   Vector buffer(Index size) const { return Vector::Zero(size + (product_overrun + 1) * padded); }
@@ -32,21 +35,22 @@ class Tiles {
         begin_(begin),
         shuffle_(shuffle),
         starts_(end - begin),
-        pitch_(rows * shards.columns() + 8) {
+        pitch_(rows * shards.columns() + line_size) {
     if (!lie_in_place(shards, shuffle)) buffer_.resize((end - begin) * pitch_);
   }
 
   /// The draws in a tile: about `size` numbers, but fewer if all shards' copies would leave the cache.
   static Index rows_for(const Shards& shards, Shuffle shuffle, Index size, Index least) {
-    if (!lie_in_place(shards, shuffle)) size = std::min(size, 32768 / shards.size());
-    return std::min(std::max(size / shards.columns() / 8 * 8, least), shards.longest());
+    if (!lie_in_place(shards, shuffle)) size = std::min(size, cache_size / shards.size());
+    return std::min(std::max(size / shards.columns() / line_size * line_size, least), shards.longest());
   }
 
   const double* operator[](Index m) const { return starts_[m - begin_]; }
 
   /// What follows shard m's tile in memory, if it is read in place.
   Lookahead after(Index m) const {
-    const auto bytes = static_cast<std::uintptr_t>(buffer_.size() ? 0 : 8 * (pitch_ - 8));
+    const auto bytes =
+        static_cast<std::uintptr_t>(buffer_.size() ? 0 : sizeof(double) * (pitch_ - line_size));
     const std::uintptr_t next = reinterpret_cast<std::uintptr_t>((*this)[m]) + bytes;
     return {next, next + bytes};
   }

@@ -34,6 +34,7 @@ inline void advise_large_pages([[maybe_unused]] RowMatrix& fresh) {
 template <class MakeStep>
 RowMatrix fill_tiles(const Shards& shards, Index count, Index tile, Index operations,
                      const MakeStep& make_step) {
+  constexpr Index tiles_between_polls = 4;
   RowMatrix out(count, shards.columns());
   advise_large_pages(out);
   const Index threads = shards.threads(operations), share = round_up(divide_up(count, threads), tile);
@@ -42,7 +43,7 @@ RowMatrix fill_tiles(const Shards& shards, Index count, Index tile, Index operat
     auto step = make_step();
     const Index end = std::min((task + 1) * share, count);
     for (Index first = task * share; first < end; first += tile) {
-      if (first / tile % 4 == 3) check();
+      if ((first / tile + 1) % tiles_between_polls == 0) check();
       const Index rows = std::min(tile, end - first);
       step(first, rows, &out(first, 0));
       if ((Array::Map(&out(first, 0), rows * out.cols()) * 0).sum() != 0) finite = false;
@@ -59,9 +60,9 @@ RowMatrix fill_tiles(const Shards& shards, Index count, Index tile, Index operat
 /// `weights` has a row for each column and a column for each shard.
 inline RowMatrix weigh_rows(const Shards& shards, const Pairing& pairing, const Matrix& weights) {
   // A chunk stays in registers while several shards are added to it: memory delivers more to several readers.
-  constexpr Index length = 4 * lane_count, readers = 10;
+  constexpr Index length = 4 * lane_count, readers = 10, tile_size = 8192, prefetch_distance = 128;
   using Chunk = Eigen::Array<double, length, 1>;
-  const Index d = weights.rows(), tile = Tiles::rows_for(shards, pairing.shuffle, 8192, 8);
+  const Index d = weights.rows(), tile = Tiles::rows_for(shards, pairing.shuffle, tile_size, line_size);
   const Matrix repeated = weights.replicate(1 + divide_up(length, d), 1).topRows(d + length);
   return fill_tiles(shards, pairing.count, tile, 1, [&] {
     return [&, tiles = Tiles(shards, 0, shards.size(), tile, pairing.shuffle)](Index first, Index rows,
@@ -80,7 +81,7 @@ inline RowMatrix weigh_rows(const Shards& shards, const Pairing& pairing, const 
             sum += Chunk::Map(&repeated(j, m)) * (Chunk::Map(tiles[m] + i) - origin);
           Chunk::Map(out + i) = sum;
           for (Index m = begin - 1; m < end; ++m)
-            for (Index k = 0; k < length; k += 8) prefetch(tiles[m] + i, 128 + k);
+            for (Index k = 0; k < length; k += line_size) prefetch(tiles[m] + i, prefetch_distance + k);
         }
         for (; i < size; ++i, ++j) {
           double sum = so_far[i];
@@ -122,7 +123,7 @@ inline RowMatrix weigh_interleaved(const Shards& shards, const Matrix& weights) 
   Matrix columns = Matrix::Zero(padded, d);
   columns.topRows(count) = weights.transpose();
   const Index safe_rows = view.rows - divide_up(padded - count, count);
-  const Index tile = std::max<Index>(32768 / d / lane_count, 1) * lane_count;
+  const Index tile = std::max<Index>(cache_size / d / lane_count, 1) * lane_count;
   return fill_tiles(shards, view.rows, tile, 1, [&] {
     return [&](Index first, Index rows, double* out) {
       const Index stretch = std::clamp<Index>(safe_rows - first, 0, rows) / lane_count;
@@ -151,13 +152,14 @@ inline RowMatrix weigh_columns(const Shards& shards, const Pairing& pairing, con
 inline RowMatrix weigh_by_matrices(const Shards& shards, const Pairing& pairing,
                                    std::vector<Matrix> weights) {
   const Index d = shards.columns();
+  constexpr Index tile_size = 1024, fewest_rows = 40;
   const Grouping grouping(d);
   for (Index m = 1; m < shards.size(); ++m) {
     const Matrix weight = std::move(weights[m]);
     weights[m] = Matrix::Zero(grouping.padded, grouping.width);
     for (Index start = 0; start < grouping.width; start += d) weights[m].block(start, start, d, d) = weight;
   }
-  const Index tile = Tiles::rows_for(shards, pairing.shuffle, 1024, 40), width = grouping.width;
+  const Index tile = Tiles::rows_for(shards, pairing.shuffle, tile_size, fewest_rows), width = grouping.width;
   return fill_tiles(shards, pairing.count, tile, 1 + d / 8, [&] {
     return [&, tiles = Tiles(shards, 0, shards.size(), tile, pairing.shuffle),
             changes = grouping.buffer(tile * d),
