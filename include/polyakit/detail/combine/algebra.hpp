@@ -26,11 +26,13 @@ inline Matrix cross(const MatrixView& a, const MatrixView& b) { return a.transpo
 inline Matrix transposed(const MatrixView& a) { return a.transpose(); }
 
 inline Matrix scale_rows(Matrix rows, const VectorView& factors) {
+  assert(factors.size() == rows.rows());
   for (Index j = 0; j < rows.cols(); ++j) rows.col(j).array() *= factors.array();
   return rows;
 }
 
 inline Matrix shifted(Matrix rows, const RowVector& shift) {
+  assert(shift.size() == rows.cols());
   for (Index j = 0; j < rows.cols(); ++j) rows.col(j).array() += shift[j];
   return rows;
 }

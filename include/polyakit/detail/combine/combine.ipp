@@ -22,8 +22,7 @@ inline void check_options(const Shards& shards) {
       require(width > 0 && width < infinity, "the bandwidth must be positive and finite, not ", width);
   }
   if (options.log_density.empty()) return;
-  require(static_cast<Index>(options.log_density.size()) == shards.size(), "log_density is for ",
-          options.log_density.size(), " shards, but there are ", shards.size());
+  shards.require_density_for_each(options.log_density.size());
   for (Index m = 0; m < shards.size(); ++m) {
     const Vector& log_densities = options.log_density[m];
     if (log_densities.size() != shards[m].rows)

@@ -132,6 +132,7 @@ inline ContrastFit fit_by_contrast(const Problem& problem) {
   constexpr int most_rounds = 10;
   const Shards& shards = problem.shards;
   const Features all(problem, budget);
+  assert(all.tiers.size() >= 2);
   Indices active;
   for (Index k = 0; k < all.tiers[1]; ++k)
     if (!all.is_log(k)) active.push_back(k);

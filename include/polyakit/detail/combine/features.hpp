@@ -85,6 +85,7 @@ enum class Extrapolation { capped, trusted };
 /// The sum of the fitted log densities of `count` shards from `begin`. `problem` must outlive it.
 inline LogDensity surrogate(const Problem& problem, const Features& features, const Matrix& coefficients,
                             Extrapolation extrapolation, Index begin, Index count) {
+  assert(coefficients.rows() == features.size() && begin + count <= coefficients.cols());
   constexpr Index sample = 2000;
   const bool is_capped = extrapolation == Extrapolation::capped;
   Array remote = Array::Zero(count), low = remote, top = remote;

@@ -45,6 +45,7 @@ struct Gaussian {
 
   /// Draws from the Student t with this centre and scale, and `dof` degrees of freedom.
   Matrix draw_t(Index count, double dof, Engine& rng) const {
+    assert(dof >= 2);
     Vector radii(count);
     for (double& radius : radii) radius = std::sqrt(dof / 2 / gamma_above_one(rng, dof / 2));
     return from_standard(scale_rows(normals(count, mean.size(), rng), radii));
@@ -52,6 +53,7 @@ struct Gaussian {
 
   /// Its log density, up to a constant that depends on `dof` and the dimension alone.
   Array log_density_t(const Matrix& rows, double dof) const {
+    assert(whiten.isUpperTriangular(0) || whiten.isLowerTriangular(0));
     const double power = (dof + static_cast<double>(mean.size())) / 2;
     return whiten.diagonal().array().log().sum() - power * (1 + distances(rows) / dof).log();
   }

@@ -9,6 +9,7 @@ namespace polyakit::detail::combining {
 /// Hill's (1975) estimate of the Pareto shape k of the largest weights.
 inline double pareto_shape(Array log_weights) {
   const auto count = static_cast<Index>(3 * std::sqrt(log_weights.size()));
+  assert(count < log_weights.size());
   std::nth_element(log_weights.begin(), log_weights.begin() + count, log_weights.end(), std::greater());
   return log_weights[count] > -infinity ? log_weights.head(count).mean() - log_weights[count] : infinity;
 }
@@ -31,6 +32,7 @@ struct WeightedSample {
   /// Systematic resampling, which rounds the weights to multiples of 1 / count. Copies stay side by side, so
   /// that any estimate of the effective sample size sees them.
   Matrix resample(Index count, Engine& rng) {
+    assert(weights.size() == points.rows());
     const Permutation order(weights.size(), rng());
     Indices picks;
     double ahead = uniform(rng);
@@ -166,6 +168,7 @@ class ImportanceSampler {
       return !part.is_climbing && part.log_mass < most - tolerance::negligible_log_mass;
     };
     components_.erase(std::remove_if(components_.begin(), components_.end(), is_idle), components_.end());
+    assert(!components_.empty());
   }
 
   Interrupt interrupt_;

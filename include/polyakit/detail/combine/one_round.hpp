@@ -131,8 +131,7 @@ inline Combined one_round(Problem& problem, Engine& rng) {
   const Index r = problem.hull.rank();
   const char* remedies =
       "Have a second round verify the result, with log_density as functions or with stan_model "
-      "(--stan-model); "
-      "or use fewer shards, or more draws";
+      "(--stan-model); or use fewer shards, or more draws";
   for (Index m = 0; m < shards.size(); ++m)
     require_near(shards, m, &problem.gaussians, problem.hull.x(problem.gaussians.product.mean));
   if (const Indices columns = heterogeneous_columns(problem); !columns.empty())

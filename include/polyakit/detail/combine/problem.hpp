@@ -30,6 +30,7 @@ struct Problem {
 
 /// Both arguments must outlive the result.
 inline Problem problem_of(const Shards& shards, const Gaussians& gaussians) {
+  assert(gaussians.hull.rank() > 0);
   std::vector<Matrix> draws;
   for (Index m = 0; m < shards.size(); ++m) draws.push_back(shards.subsample(m, Problem::most_draws));
   Support support;

@@ -13,8 +13,7 @@ namespace polyakit::detail::combining {
 inline std::vector<Vector> evaluate_shards(const Shards& shards, const std::vector<Matrix>& points) {
   constexpr Index most_shown = 8;
   std::vector<Vector> log_densities = shards.options().second_round(points);
-  require(static_cast<Index>(log_densities.size()) == shards.size(), "log_density is for ",
-          log_densities.size(), " shards, but there are ", shards.size());
+  shards.require_density_for_each(log_densities.size());
   for (Index m = 0; m < shards.size(); ++m) {
     const Matrix& own = points[static_cast<std::size_t>(m) % points.size()];
     require(log_densities[m].size() == own.rows(), "the log density of ", shards.shard_name(m), " gave ",
@@ -68,9 +67,8 @@ inline Combined second_round(Problem& problem, Engine& rng) {
         "the second round could not verify a result: its last weights are worth ", std::round(found.ess),
         " draws, of ", tolerance::least_ess, " needed, and their Pareto k is ",
         std::round(100 * found.pareto_k) / 100,
-        ". The posterior may be improper, or have a funnel or tight constraints. Choose only the "
-        "columns that "
-        "the densities depend on, or another form of the model");
+        ". The posterior may be improper, or have a funnel or tight constraints. Choose only the columns "
+        "that the densities depend on, or another form of the model");
 
   Combined result = with_overlap(shards, found.resample(shards.longest(), rng), &problem.gaussians);
   result.verified = problem.warnings.empty();

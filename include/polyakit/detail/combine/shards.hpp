@@ -23,6 +23,7 @@ class Permutation {
   }
 
   Index operator()(Index index) const {
+    assert(index >= 0 && index < count_);
     const auto noise = [&](Index half, int round, int bits) {
       return static_cast<Index>(scramble(key_ + static_cast<std::uint64_t>(4 * half + round)) >> (64 - bits));
     };
@@ -79,6 +80,7 @@ class Shards {
   std::string column_name(Index j) const { return label("column", options_.column_names, j); }
 
   std::string column_names(const Indices& columns) const {
+    assert(!columns.empty());
     constexpr std::size_t most = 5;
     std::string text = column_name(columns[0]);
     for (std::size_t k = 1; k < std::min(columns.size(), most); ++k) text += ", " + column_name(columns[k]);
@@ -116,6 +118,10 @@ class Shards {
     Matrix pool(each * size(), columns());
     for (Index m = 0; m < size(); ++m) pool.middleRows(m * each, each) = subsample(m, each);
     return pool;
+  }
+
+  void require_density_for_each(std::size_t count) const {
+    require(count == views_.size(), "log_density is for ", count, " shards, but there are ", size());
   }
 
   /// Names the first entry that is not finite, among draws `first` onward. It is slow: the fast passes call

@@ -19,6 +19,7 @@ inline Array logistic(const Array& log_odds) {
 }
 
 inline double quantile(Array values, double level) {
+  assert(values.size() > 0 && level >= 0 && level <= 1);
   const auto place = values.begin() + std::lround(level * static_cast<double>(values.size() - 1));
   std::nth_element(values.begin(), place, values.end());
   return *place;

@@ -16,6 +16,7 @@ class AliasTable {
 
   explicit AliasTable(const VectorView& weights) {
     const double largest = weights.maxCoeff();
+    assert(largest > 0 && weights.minCoeff() >= 0);
     const auto count = (weights.array() > 0).count();
     const double scale = static_cast<double>(count) / (weights / largest).sum();
     // Cells under the mean fill the table from its front, and the others from its back.

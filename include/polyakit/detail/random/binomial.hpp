@@ -57,6 +57,7 @@ double large_binomial(Rng& rng, double trials, double p) {
 /// The successes among `trials` that each succeed with odds `yes` to `no`.
 template <class Rng>
 std::int64_t binomial(Rng& rng, std::int64_t trials, double yes, double no) {
+  assert(trials >= 0 && yes >= 0 && no >= 0 && yes + no > 0);
   constexpr double least_large_mean = 10;
   const double size = static_cast<double>(trials), p = std::min(yes, no) / (yes + no);
   const double rarer =

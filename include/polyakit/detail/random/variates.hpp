@@ -44,6 +44,7 @@ double normal(Rng& rng) {
 /// Gamma(shape) for shape >= 1 (Marsaglia and Tsang, 2000), ten times as fast as Boost's.
 template <class Rng>
 double gamma_above_one(Rng& rng, double shape) {
+  assert(shape >= 1);
   if (shape == 1) return exponential(rng);
   const double mode = shape - 1.0 / 3, spread = 1 / std::sqrt(9 * mode);
   for (;;) {

@@ -54,6 +54,7 @@ inline void merge_rounding(std::vector<Ranked>& sorted, double noise) {
 
 /// The quantile of sorted values, interpolated linearly as NumPy's and R's are by default.
 inline double sorted_quantile(const std::vector<Ranked>& sorted, double level) {
+  assert(!sorted.empty() && level >= 0 && level <= 1);
   const double place = level * static_cast<double>(sorted.size() - 1), share = place - std::floor(place);
   const double below = sorted[static_cast<std::size_t>(place)].value;
   return below + share * (sorted[static_cast<std::size_t>(std::ceil(place))].value - below);
@@ -87,6 +88,7 @@ class NormalScores {
 
   /// Writes each item's score at its position.
   void assign(const std::vector<Ranked>& sorted, double* scores) const {
+    assert(2 * sorted.size() == by_half_rank_.size() + 1);
     for (std::size_t first = 0, end = 0; first < sorted.size(); first = end) {
       end = first + 1;
       while (end < sorted.size() && sorted[end].value == sorted[first].value) ++end;

@@ -67,6 +67,7 @@ struct Features {
 class Link {
  public:
   Link(double low, double high) : low_(low), width_(high - low) {
+    assert(low < high && (low > -infinity || high == infinity));
     if (low > -infinity && low < 1 && 1 < high)
       shift_ = std::log(1 - low) - (high < infinity ? std::log(high - 1) : 0);
   }

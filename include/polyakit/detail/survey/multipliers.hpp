@@ -22,6 +22,7 @@ class DirichletMultipliers {
   DirichletMultipliers(Indices sizes, const Vector& shapes, std::uint64_t seed, Index kept, Index threads,
                        const Interrupt& interrupt)
       : sizes_(std::move(sizes)), seed_(seed), kept_(kept) {
+    assert(static_cast<Index>(sizes_.size()) == shapes.size());
     for (Index stratum = 0; stratum < shapes.size(); ++stratum)
       shapes_.insert(shapes_.end(), sizes_[stratum], shapes[stratum]);
     units_ = static_cast<Index>(shapes_.size());

@@ -40,6 +40,7 @@ inline Solution solve(const Equations& equations, const VectorView& masses, cons
 
   const auto& [features, link, basis, start] = equations;
   const auto of_features = basis.topRows(features.size()), of_slack = basis.bottomRows(slack.size());
+  assert(basis.rows() == features.size() + slack.size() && basis.cols() == target.size());
   Solution solution{start};
   Vector predictors = features.predictors(start), slacks = slack;
   for (int count = 0; count < tolerance::most_newton_steps; ++count) {

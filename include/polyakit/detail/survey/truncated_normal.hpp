@@ -14,6 +14,7 @@ namespace polyakit::detail::survey {
 /// A standard normal variate given that it is from `low` to `high`, by rejection from the best of a uniform,
 /// a normal and an exponential law (Robert, 1995).
 inline double normal_between(Engine& rng, double low, double high) {
+  assert(low <= high);
   if (high < 0) return -normal_between(rng, -high, -low);
   const double mode = std::max(low, 0.0), rate = (mode + std::sqrt(mode * mode + 4)) / 2;
   for (;;) {

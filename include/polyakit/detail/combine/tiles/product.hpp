@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cassert>
 #include <cstdint>
 
 #include <polyakit/detail/simd.hpp>
@@ -62,6 +63,7 @@ enum class Blocks { all, lower };
 /// The rows of `c` are a multiple of `line_size`, and `a` has contiguous columns.
 inline void add_product(Matrix& c, Index columns, Operand a, Operand b, Index depth, Blocks wanted,
                         Lookahead& ahead) {
+  assert(c.rows() % line_size == 0 && columns + product_overrun <= c.cols() && a.down == 1);
   for (Index i = 0; i < c.rows();) {
     const Index left = (c.rows() - i) / lane_count, tall = left == 4 ? 2 : std::min<Index>(left, 3);
     const auto blocks = tall == 1   ? add_block_products<1, 8>

@@ -23,6 +23,7 @@ class ShardSums {
   }
 
   void add_squares(const double* draws, Index count) {
+    assert(squares_.size() == period_);
     count_ += static_cast<double>(count);
     const double* __restrict origin = origin_.data();
     double* __restrict sums = sums_.data(), * __restrict squares = squares_.data();
@@ -131,6 +132,7 @@ inline Moments summed_moments(const Shards& shards, SecondMoments wanted) {
 /// Interleaved shards are row-major if each column is taken as a shard and each shard as a column, so they
 /// can be read in place.
 inline Moments interleaved_variances(const Shards& shards) {
+  assert(shards.are_interleaved());
   const ShardView& first = shards[0];
   std::vector<ShardView> columns;
   for (Index j = 0; j < first.columns; ++j)

@@ -57,6 +57,7 @@ class Tiles {
 
   /// Shuffled, a shard starts again when it runs out.
   void load(Index first, Index rows) {
+    assert(rows * shards_.columns() <= pitch_ && (shuffle_ || first + rows <= shards_[begin_].rows));
     const Index d = shards_.columns(), count = static_cast<Index>(starts_.size());
     for (Index i = 0; i < count; ++i)
       starts_[i] = buffer_.size() ? &buffer_[i * pitch_] : shards_[begin_ + i].data + first * d;

@@ -117,6 +117,7 @@ inline void weigh_neighbours(const double* x, const double* weights, double* out
 
 /// The same as `weigh_rows` for interleaved shards. Each lane takes a column or, of the last few, a stretch.
 inline RowMatrix weigh_interleaved(const Shards& shards, const Matrix& weights) {
+  assert(shards.are_interleaved());
   const Index d = shards.columns(), count = shards.size(), padded = round_up(count, lane_count);
   const ShardView view = shards[0];
   // Whole registers reach into the next draws, whose numbers get no weight.
