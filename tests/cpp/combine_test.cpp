@@ -5,7 +5,7 @@
 #include <vector>
 
 #include <polyakit/combine/combine.hpp>
-#include <polyakit/detail/combine/shards.hpp>
+#include <polyakit/random/engine.hpp>
 
 using namespace polyakit;
 
@@ -29,7 +29,7 @@ void memory_order_and_threads_do_not_matter(Index count, Index rows, Index colum
   std::vector<RowMatrix> by_row;
   for (Index m = 0; m < count; ++m) {
     views.emplace_back(interleaved.data() + m, rows, columns, count, count * rows);
-    by_column.push_back(detail::combining::Shards::subsample(views[m], rows));
+    by_column.push_back(interleaved(Eigen::seqN(m, rows, count), Eigen::seqN(0, columns)));
     by_row.emplace_back(by_column[m]);
   }
   for (const Combiner method :
@@ -110,21 +110,6 @@ void bad_input_and_interrupts_throw() {
   BOOST_TEST_THROWS(combined({near, near}, options), std::range_error);
 }
 
-void a_permutation_reaches_every_place_evenly() {
-  for (const Index count : {1, 2, 5, 64, 100}) {
-    Vector firsts = Vector::Zero(count);
-    for (std::uint64_t key = 0; key < 400 * static_cast<std::uint64_t>(count); ++key) {
-      const detail::combining::Permutation order(count, detail::scramble(key));
-      ++firsts[order(0)];
-      if (key > 10) continue;
-      std::vector<int> visits(count);
-      for (Index t = 0; t < count; ++t) ++visits.at(order(t));
-      BOOST_TEST(visits == std::vector<int>(count, 1));
-    }
-    BOOST_TEST_LT(firsts.maxCoeff() - firsts.minCoeff(), 160);  // Eight standard deviations.
-  }
-}
-
 int main() {
   for (const Index count : {2, 3, 12})
     for (const Index columns : {1, 2, 3, 7, 9, 17, 26})
@@ -134,6 +119,5 @@ int main() {
   the_second_round_verifies_heavy_tails_and_a_prior(1);
   the_second_round_verifies_heavy_tails_and_a_prior(13);
   bad_input_and_interrupts_throw();
-  a_permutation_reaches_every_place_evenly();
   return boost::report_errors();
 }
