@@ -69,9 +69,8 @@ def main() -> None:
             (theirs, their_peak), (ours, our_peak) = np.min(runs, axis=0)
             size = os.path.getsize(path)
         times = f"{theirs:.2f} | {ours:.2f} | {ours / theirs:.2f}"
-        print(
-            f"| {make.__name__} | {size / 1e6:.0f} | {times} | {their_peak / size:.1f} | {our_peak / size:.1f} |"
-        )
+        peaks = f"{their_peak / size:.1f} | {our_peak / size:.1f}"
+        print(f"| {make.__name__} | {size / 1e6:.0f} | {times} | {peaks} |")
     command = [sys.executable, "-m", "polyakit", "--help"]
     print(f"\npolyakit --help: {best_time(lambda: subprocess.check_output(command), runs=20):.3f} s")
 

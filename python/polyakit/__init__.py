@@ -1,19 +1,18 @@
 """Bayesian simulation on the simplex."""
 
 from importlib import import_module
-from types import ModuleType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from ._combine import Combined, CombineWarning, combine, read_cmdstan
-from ._dirichlet import ConstrainedDirichlet, MixingError
-from ._load import load
 from ._native import level
-from ._polytope import InfeasibleError, Polytope
-from ._run import Run
-from ._urn import polya_counts, polya_urn
 
 if TYPE_CHECKING:
     from . import rcompat, survey
+    from ._combine import Combined, CombineWarning, combine, read_cmdstan
+    from ._dirichlet import ConstrainedDirichlet, MixingError
+    from ._load import load
+    from ._polytope import InfeasibleError, Polytope
+    from ._run import Run
+    from ._urn import polya_counts, polya_urn
 
 __version__ = "0.1.0"
 
@@ -35,9 +34,25 @@ __all__ = [
     "survey",
 ]
 
+_MODULES = {
+    "_combine": ("Combined", "CombineWarning", "combine", "read_cmdstan"),
+    "_dirichlet": ("ConstrainedDirichlet", "MixingError"),
+    "_load": ("load",),
+    "_polytope": ("InfeasibleError", "Polytope"),
+    "_run": ("Run",),
+    "_urn": ("polya_counts", "polya_urn"),
+}
 
-def __getattr__(name: str) -> ModuleType:
-    """Loads the subpackages when they are first used, as `survey` needs pandas."""
+
+def __getattr__(name: str) -> Any:
+    """Loads each name when it is first used, as NumPy and pandas would slow the command's start."""
     if name in ("rcompat", "survey"):
         return import_module(f".{name}", __name__)
+    for module, names in _MODULES.items():
+        if name in names:
+            return globals().setdefault(name, getattr(import_module(f".{module}", __name__), name))
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

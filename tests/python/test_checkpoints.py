@@ -153,7 +153,8 @@ def test_a_full_disk_leaves_the_last_checkpoint_whole(posterior, path):
 # Rounds are so short that most kills land while a file is being written.
 JOB = """
 import sys, polyakit as pk
-pk._workers.SHORTEST_ROUND = pk._workers.LONGEST_ROUND = 0.002
+from polyakit import _workers
+_workers.SHORTEST_ROUND = _workers.LONGEST_ROUND = 0.002
 posterior = pk.ConstrainedDirichlet([2, 3, 1, 4], A_eq=[[1, 2, 3, 4]], b_eq=[2.6])
 print(flush=True)
 run = posterior.sample(int(sys.argv[1]), outmat=[1, 0, 0, 0], batch_length=50, rng=7, checkpoint="job.npz")

@@ -57,7 +57,7 @@ def test_sample_gives_the_librarys_draws(command):
 
 def test_sample_reads_toml_and_plots(command, tmp_path):
     text = '\ufeffAlpha = [2, 2]\na_ub = [[1, 0]]\nb_ub = [inf]\noutmat = [[1, 3]]\nnames = ["mean"]'
-    (tmp_path / "problem.toml").write_text(text, encoding="utf-8")
+    (tmp_path / "problem.toml").write_text(text.replace('"mean', '" mean'), encoding="utf-16-le")
     (row,) = json.loads(command("sample problem.toml --json --seed 1 --plot p.png")[1])
     assert (row["name"], row["mean"]) == ("mean", pytest.approx(2, abs=0.03))
     assert (tmp_path / "p.png").read_bytes().startswith(b"\x89PNG")
@@ -250,9 +250,11 @@ def test_bad_input_gets_one_line_and_writes_nothing(command, tmp_path, line, mes
         ('{"alpha": [1, 1], "names": ["a"]}', "list of 2 strings"),
         ("[1, 1]", "must hold an object"),
         ("{}", "no alpha"),
+        ('{"alpha": [1, 1],\n// even\n}', "from '// even' on line 2"),
+        (" ", "is empty"),
         ("[" * 100_000, "not valid JSON"),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_a_bad_problem_gets_its_cause(command, tmp_path, text, message):
     (tmp_path / "problem.json").write_text(text)

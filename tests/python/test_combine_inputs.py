@@ -245,6 +245,16 @@ def test_text_as_numpy_r_and_pandas_write_it(tmp_path, save, names):
     assert_usual(write(tmp_path, [gzip.compress(save(shard).encode()) for shard in X], "txt.gz"), names)
 
 
+def test_a_files_remarks_are_left_out_aloud(tmp_path):
+    first, *others = frames()
+    texts = [frame.to_csv() for frame in others]
+    with pytest.warns(pk.CombineWarning, match="'note' in .* holds only words"):
+        assert_usual(write(tmp_path, [first.assign(note=["run 1", None] * 100).to_csv(), *texts]))
+    for cells, words in ("12%", "must hold numbers"), ("NA", "is NaN"):
+        with pytest.raises(ValueError, match=words):
+            pk.combine(write(tmp_path, [first.assign(mu=cells).to_csv(), *texts]))
+
+
 def test_years_are_headings(tmp_path):
     years = ["2019", "2020", "2021"]
     with pytest.warns(UserWarning, match="taken for headings"):
@@ -267,7 +277,8 @@ def test_chains_of_one_shard(tmp_path, capsys):
     groups = [paths[:2], paths[2:4], paths[4:]]
     assert_usual(paths, chains=2)
     assert_usual(groups)
-    assert_usual([SimpleNamespace(runset=SimpleNamespace(csv_files=group)) for group in groups])
+    fits = [SimpleNamespace(csv_files=group) for group in groups]
+    assert_usual([SimpleNamespace(runset=fits[0]), *fits[1:]])
     assert_usual(X.reshape(6, 100, 3), [0, 1, 2], chains=2)
     np.testing.assert_array_equal(
         *(

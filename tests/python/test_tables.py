@@ -52,6 +52,7 @@ AS_SAVED = {
     "title that is a heading": "Group\n" + CLEAN,
     "title of two lines": '"Scores\nin all",,\r\n' + CLEAN,
     "notes": "# one\n# two, three, 4\n# five, six, 7\n" + CLEAN,
+    "many comments": "# note\n" * 300 + CLEAN,
     "padded title": "Scores;;\n;;\n" + SEMICOLONS,
     "separator line": "sep=;\n" + SEMICOLONS,
     "headings": "Name, Test_Score ,GROUP\n" + BODY,
@@ -62,6 +63,7 @@ AS_SAVED = {
     "thousands": CLEAN.replace("4000.125", '"4,000.125"'),
     "german thousands": SEMICOLONS.replace("4000", "4.000"),
     "typeset": SEMICOLONS.replace("4000", "4\u202f000").replace("-", "\u2212"),
+    "full width": CLEAN.replace("1.25", "\uff11\uff0e\uff125"),
     "pandas' index": FRAME.to_csv(),
     "R's tabs": from_r("\t"),
     "R's spaces": from_r(" "),
@@ -276,6 +278,8 @@ ROWS = "g,y,w\n" + "a,1,2\nb,2,2\n" * 2
         (ROWS + "g,y,w,z\n" + "a,1,2,3\n" * 2, "line 6 "),
         (ROWS + "g,y,w,z,x\n" + "a,1,2,3,4\n" * 20, "line 6 "),
         ("y,g\n1,a\ny,g,z\n" + "1,a,3\n" * 20, "line 3 "),
+        ('"x"\t"y"\n"1"\t"2"\t\n"2"\t"3"\t\n', "line 2 .* has 3 cells"),
+        ("1.5\n1.5,2\n2.5,3\n3.5,4\n", "line 2 "),
         (b"y,y\n1,2\n", "any of the columns 'y', 'y'"),
         (b"x,yy\n1,2\n", "did you mean 'yy'"),
         (b"x,y\n1,2\n2,12%\n", "'12%' in row 2"),
@@ -328,7 +332,14 @@ def test_any_table_comes_back_cell_for_cell(saved):
 
 @pytest.mark.parametrize("names", [(), ("y",)])
 @pytest.mark.parametrize(
-    "cells", [["1,5", "2,5", "-3"], ["tv", "tv;web", "web"], ["Bad Ems", "New York", "Ulm"], ["y", "n", "y"]]
+    "cells",
+    [
+        ["1,5", "2,5", "-3"],
+        ["tv", "tv;web", "web"],
+        ["Bad Ems", "New York", "Ulm"],
+        ["y", "n", "y"],
+        ["1 200", "3 400"],
+    ],
 )
 def test_one_column(cells, names, saved):
     assert read_table(saved("\n".join(["y", *cells])), names)["y"].tolist() == cells
@@ -417,6 +428,10 @@ def test_saved_weights_leave_every_cell_as_it_was(survey, tmp_path):
     lines = ["g,y,w", "NA,007,1.50", " a ,.,2", "A,-,1e0", ",-3,1"]
     survey("\n".join(lines), f"--weights w --out-weights {tmp_path / 'out.csv'}")
     assert [line.rpartition(",")[0] for line in (tmp_path / "out.csv").read_text().splitlines()] == lines
+
+
+def test_spaces_before_quotes_far_down(saved):
+    assert read_table(saved("y, g\n" + "1, a\n" * 300 + '2, "b, c"\n'))["g"].iloc[-1] == "b, c"
 
 
 def test_the_users_own_function_sees_gaps(saved):

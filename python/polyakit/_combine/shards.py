@@ -57,7 +57,7 @@ def gather(shards: Any, columns: Any, density_column: str | None, chains: int | 
     gathered, files = Shards([]), set[str]()
     items = list_shards(shards, chains)
     gathered.draws = [_add_shard(gathered, chains_of(item), wanted, density_column, files) for item in items]
-    if chains is None and all(map(is_path, items)):
+    if chains is None and any(map(is_path, items)):
         _refuse_loose_chains(gathered)
     return gathered
 
@@ -186,6 +186,10 @@ def _choose(table: Table, wanted: list[Hashable] | None, density_column: str | N
     density = None if density_column is None else _find_density(table, density_column)
     model = [j for j in range(table.width) if j != density and not _is_bookkeeping(table, j)]
     if wanted is None:
+        words = [j for j in model if table.is_words(j)]
+        if words and names is not None:
+            warn(f"{listing(names[j] for j in words)} in {table.source} holds only words, and was left out")
+            return [j for j in model if j not in words]
         return model
     places: list[int] = []
     for column in wanted:

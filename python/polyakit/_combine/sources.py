@@ -60,6 +60,14 @@ class Table:
             draws[:, j] = numbers(chosen, label)
         return draws
 
+    def is_words(self, place: int) -> bool:
+        """Whether a file's column holds remarks or labels, and nothing that could be a mistyped number."""
+        if isinstance(self.cells, np.ndarray) or not self.source:
+            return False
+        from .._tables import holds_words
+
+        return holds_words(self.cells.iloc[:, place])
+
     def has_fractions(self, place: int) -> bool:
         """Whether a column holds numbers that are not all whole, as no counter or label does."""
         try:
@@ -86,8 +94,9 @@ def chains_of(item: Any) -> list[Any]:
     """The parts of a shard that are read apart: its chains or files, or else the shard itself."""
     if isinstance(item, Chains):
         return item
-    if hasattr(item, "runset"):  # A fit of CmdStanPy.
-        return list(item.runset.csv_files)
+    fit = getattr(item, "runset", item)  # CmdStanPy kept its files there before version 2.
+    if hasattr(fit, "csv_files"):
+        return list(fit.csv_files)
     is_paths = isinstance(item, list | tuple) and len(item) > 0 and is_path(item[0])
     return list(item) if is_paths else [item]
 

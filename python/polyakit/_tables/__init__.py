@@ -3,6 +3,7 @@
 from .columns import (
     categories,
     find_column,
+    holds_words,
     is_categorical,
     missing_spellings,
     name_rows,
@@ -20,6 +21,7 @@ __all__ = [
     "TableFile",
     "categories",
     "find_column",
+    "holds_words",
     "is_categorical",
     "label_key",
     "missing_spellings",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import unicodedata
 from collections.abc import Hashable
 from contextlib import suppress
@@ -169,6 +170,17 @@ def is_categorical(frame: pd.DataFrame, label: Hashable) -> bool:
         return False
     texts = (_number_text(cell, Notation.of(frame)) for cell in _distinct(frame, label)[1])
     return not any(text != "nan" and is_number(text) for text in texts)
+
+
+def holds_words(column: pd.Series) -> bool:
+    """Whether some cell is a word, and none could be a number, however mistyped."""
+    if column.dtype.kind in "biufcmM":
+        return False
+    texts = (
+        text for cell in column if not pd.isna(cell) and (text := _number_text(cell, Notation())) != "nan"
+    )
+    first = next(texts, "")
+    return all(text[:1].isalpha() and not is_number(text) for text in itertools.chain([first], texts))
 
 
 def missing_spellings(frame: pd.DataFrame, label: Hashable, missing: NDArray[np.bool_]) -> str:

@@ -19,6 +19,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from .header import SAMPLE_ROWS, Row, check_above, find_header, has_row_names, is_draw, usual_width
+from .notation import is_number
 from .source import Source
 
 _ONE_COLUMN = "\x1f"  # A separator that no text holds.
@@ -86,8 +87,9 @@ class _Split:
         is_table = width > 1 and usual_width(table) > 1
         if self.sep == ",":  # One column of decimal commas.
             is_table &= not all(_DECIMAL_COMMA.fullmatch(",".join(row.cells)) for row in table)
-        if self.sep == " ":  # One column of phrases.
+        if self.sep == " ":  # One column of phrases, or of numbers such as 1 200 under a heading.
             is_table &= any(row.has_number or row.is_quoted for row in table)
+            is_table &= self.place == 0 or not all(is_number(" ".join(row.cells)) for row in table)
         fit = sum(len(row.cells) == width for row in table[1:]) / max(len(table) - 1, 1)
         return self.header.count_named(names), is_table, fit
 
@@ -114,7 +116,11 @@ class DelimitedText:
         if may_lack_header:
             self._headings[0] = self._headings[0].removeprefix("# ")
         self._lines_above = split.header.last_line if self.has_header else split.header.line - 1
-        self._is_padded = self.sep == " " or any(f'{self.sep} "' in line for line in lines)
+        self._is_padded = (
+            self.sep == " "
+            or f"{self.sep} " in lines[split.header.line - 1]
+            or any(f'{self.sep} "' in line for line in lines)
+        )
         self._block = max(_BLOCK, 8 * max(map(len, lines)))
 
     def read(self) -> pd.DataFrame:
@@ -123,7 +129,8 @@ class DelimitedText:
             columns = self._parse().columns
         except (pa.ArrowInvalid, UnicodeError):
             if self._check_rows():
-                raise ValueError(f"{self._source.name} has a row of over {self._block >> 20} MB") from None
+                cause = f"a row of over {self._block >> 20} MB, or a stray space before a quoted cell"
+                raise ValueError(f"{self._source.name} has {cause}") from None
             return pd.DataFrame()
         if any(map(_has_line_end, columns)):  # Arrow lets an unclosed quotation mark swallow rows.
             self._check_rows()
@@ -167,9 +174,8 @@ class DelimitedText:
             return self._source.open(), self._source.encoding
         padding = r"^ +| +(?= |$)" if self.sep == " " else rf'(?<={re.escape(self.sep)}) +(?=")'
         with self._source.text() as file:
-            return io.BytesIO(
-                re.sub(rf'("[^"]*")|{padding}', r"\1", file.read(), flags=re.M).encode()
-            ), "utf8"
+            text = re.sub(rf'("[^"]*")|{padding}', r"\1", file.read(), flags=re.MULTILINE)
+        return io.BytesIO(text.encode()), "utf8"
 
     def _body(self, *, strict: bool = False) -> Iterator[Row]:
         with self._source.text() as file:
@@ -197,7 +203,9 @@ class DelimitedText:
 
 def _first_lines(file: IO[str]) -> list[str]:
     """Enough to show the header, but few where each is very long."""
-    return [*islice(file, 3), *file.readlines(_BLOCK // 8)][:SAMPLE_ROWS]
+    lines = [*islice(file, 3), *file.readlines(_BLOCK // 8)]
+    comments = next((j for j, line in enumerate(lines) if line.strip() and not line.startswith("#")), 0)
+    return lines[: comments + SAMPLE_ROWS]
 
 
 def _has_line_end(column: Any) -> bool:

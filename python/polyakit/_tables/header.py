@@ -81,7 +81,8 @@ def _top_of_table(rows: list[Row]) -> int:
 
 def has_row_names(header: Row, first: Row) -> bool:
     """R's write.table starts each row with its name in quotes, and gives that column no heading."""
-    return header.is_quoted and first.is_quoted and len(first.cells) == len(header.cells) + 1
+    has_one_more = len(first.cells) == len(header.cells) + 1 and first.cells[-1] != ""
+    return header.is_quoted and first.is_quoted and has_one_more
 
 
 def is_draw(rows: list[Row], place: int) -> bool:
@@ -103,6 +104,8 @@ def check_above(rows: list[Row], place: int, where: str) -> None:
     above = [row for row in rows[:place] if not row.is_comment and row.cells[0] != "#"]
     headings = {plain_name(cell) for cell in rows[place].cells if cell}
     data = [row for row in above if row.is_numbers or (row.has_number and row.filled > _MOST_NOTE_CELLS)]
+    if data and rows[place].is_numbers:
+        raise ValueError(f"{where} has other cells than the rows of numbers above it")
     if len(data) > 1 or any(row.count_named(headings) > 1 for row in above):
         raise ValueError(f"{where} starts a second table, or a second header; keep one table in a file")
     if data or any(row.filled > 1 for row in above):

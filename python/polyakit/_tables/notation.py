@@ -24,6 +24,8 @@ NUMBER = {
 }
 _ANY_NUMBER = re.compile("|".join(NUMBER.values()), re.ASCII)
 _WHOLE_CODE = re.compile(r"\+?(-?)0*(\d+?)([.,]0+)?")
+_TO_ASCII = str.maketrans("\u2212\uff0d\uff0e" + "".join(map(chr, range(0xFF10, 0xFF1A))), "--.0123456789")
+"""The typeset minus, and the full-width forms of East Asian keyboards."""
 _IDLE_SPACE = re.compile(r"(?<!\d) | (?!\d)")  # "1 2" is not "12".
 
 
@@ -53,7 +55,8 @@ class Notation:
 
 
 def tidy(cell: Any) -> str:
-    return str(cell).strip().lower().replace("\N{MINUS SIGN}", "-")
+    text = str(cell).strip().lower()
+    return text if text.isascii() else text.translate(_TO_ASCII)
 
 
 def is_number(cell: Any) -> bool:

@@ -8,6 +8,7 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
+from functools import partial
 from importlib import import_module
 from typing import Any, NoReturn
 
@@ -25,11 +26,15 @@ class _Parser(argparse.ArgumentParser):
         self.exit(2, f"{self.prog}: error: {message} (see --help)\n")
 
 
-def _parser() -> argparse.ArgumentParser:
+def _parser(words: Sequence[str]) -> argparse.ArgumentParser:
+    """Only a command that is among the `words` is loaded."""
     parser = _Parser(prog="polyakit", description="Bayesian simulation on the simplex.")
     parser.add_argument("--version", action="version", version=f"polyakit {__version__}")
     commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
     for name, summary in _COMMANDS.items():
+        if name not in words:
+            commands.add_parser(name, help=summary)
+            continue
         module = import_module(f".{name}", __name__)
         command = commands.add_parser(
             name,
@@ -47,18 +52,22 @@ def _complain(kind: str, message: object) -> None:
     print(f"polyakit: {kind}: {' '.join(str(message).splitlines())}", file=sys.stderr)
 
 
-def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
-    _complain("warning", message)
+def _show_warning(shown: set[str], message: Warning | str, *_: Any, **__: Any) -> None:
+    """Several estimates may meet the same flaw in a table."""
+    if str(message) not in shown:
+        shown.add(str(message))
+        _complain("warning", message)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Runs the command, and returns its exit status."""
-    options = _parser().parse_args(arguments)
+    words = sys.argv[1:] if arguments is None else arguments
+    options = _parser(words).parse_args(words)
     if isinstance(sys.stdout, io.TextIOWrapper):  # A name that the terminal lacks must not lose the result.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = _show_warning
+            warnings.showwarning = partial(_show_warning, set())
             options.run(options)
         sys.stdout.flush()
     except BrokenPipeError:  # The reader has gone, as `head` does. Python would flush again on exit.

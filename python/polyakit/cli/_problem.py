@@ -23,11 +23,19 @@ def read_problem(path: Path) -> dict[str, Any]:
         raise ValueError(f"{path} is over {_MOST_BYTES >> 20} MB; pass so large a problem from Python")
     with source.text() as file:
         text = file.read()
+    if not text.strip():
+        raise ValueError(f"{path} is empty")
     kind = "TOML" if source.ending == ".toml" else "JSON"
     try:
         entries = (
             tomllib.loads(text) if kind == "TOML" else json.loads(text, object_pairs_hook=_without_repeats)
         )
+    except json.JSONDecodeError as error:
+        found = text[error.pos :].partition("\n")[0][:30]
+        raise ValueError(
+            f"{path} is not valid JSON from {found!r} on line {error.lineno}; "
+            "JSON allows no comments, single quotes or comma after a last item"
+        ) from None
     except (ValueError, RecursionError) as error:
         raise ValueError(f"{path} is not valid {kind}: {error}") from None
     if not isinstance(entries, dict):

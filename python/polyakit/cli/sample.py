@@ -15,6 +15,7 @@ The problem is a JSON or TOML file. Only alpha is needed; p >= 0 and sum(p) = 1 
 from __future__ import annotations
 
 import argparse
+import unicodedata
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -71,6 +72,7 @@ def _sample(options: argparse.Namespace, workers: Workers) -> None:
     are_strings = isinstance(names, list) and all(isinstance(name, str) for name in names)
     if names is not None and not (are_strings and len(names) == width):
         raise ValueError(f"names must be a list of {width} strings, one for each output")
+    names = names and [unicodedata.normalize("NFC", name.strip()) for name in names]
     result = posterior.sample(
         whole_number(options.draws, "draws", least=1),
         chains=options.chains,
