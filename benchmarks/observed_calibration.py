@@ -13,7 +13,7 @@ from problems import Array
 from scipy import stats
 
 import polyakit as pk
-from polyakit._draws import summarize
+from polyakit._report.summary import summarize
 
 LIMIT = 4.5  # Standard errors, with one effective draw counted for every two.
 LEAST_EFFICIENCY = 0.4

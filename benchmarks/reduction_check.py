@@ -162,7 +162,7 @@ def check_region(case: Case, region: pk.Polytope, tableau: Tableau, as_floats: A
 
 def check_rounded(region: pk.Polytope, cost: list[int]) -> None:
     """The doubles that the sampler gets, taken literally, describe the same set."""
-    reduced, rows = region._reduced, {}
+    reduced, rows = region._rounded, {}
     for kind, (indptr, indices, data, rhs) in (("eq", reduced.eq), ("ub", reduced.ub)):
         for i, b in enumerate(rhs):
             a = np.zeros(len(reduced.live))
@@ -198,7 +198,7 @@ def check(seed: int) -> str:
     assert tableau.feasible
     cost = rng.choices(range(-5, 6), k=case.n)
     check_region(case, region, tableau, as_floats, cost)
-    if region._reduced.unresolved:
+    if region._rounded.unresolved:
         return f"{form}, thinner than doubles"
     check_rounded(region, cost)
     return f"{form}, " + (

@@ -12,7 +12,7 @@ import numpy as np
 
 import polyakit as pk
 from polyakit import rcompat
-from polyakit._draws import summarize
+from polyakit._report.summary import summarize
 
 
 def seconds(action):

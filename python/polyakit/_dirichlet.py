@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._archive import Arrays, prefixed
 from ._arguments import Floats, Seed, finite_floats, floats, require_memory, seed_from, whole_number
-from ._constraints import variable_labels
-from ._files import FilePath
 from ._labels import aligned, common_labels, labels_in
 from ._native import core
-from ._outputs import Outputs
 from ._polytope import Polytope
-from ._run import Run, run_chains
-from ._workers import Threads, Workers, read_workers
+from ._polytope.constraints import variable_labels
+from ._run import Run
+from ._run.driver import run_chains
+from ._run.outputs import Outputs
+from ._run.workers import Threads, Workers, read_workers
+from ._storage.archive import Arrays, prefixed
+from ._storage.files import FilePath
 
 METHODS = core.sample.methods
-Method: TypeAlias = str  # One of those.
 
 
 class MixingError(ValueError):
@@ -73,7 +73,10 @@ class ConstrainedDirichlet:
     def __setstate__(self, state: tuple[Floats, Polytope]) -> None:
         self.alpha, self.polytope = state
         self.alpha.flags.writeable = False
-        self._target = core.sample.Target(self.alpha, *self.polytope._reduced)
+        self._native = core.sample.Target(*self._native_arguments())
+
+    def _native_arguments(self) -> tuple[Any, ...]:
+        return self.alpha, *self.polytope._rounded
 
     def _to_arrays(self) -> Arrays:
         return {"alpha": self.alpha} | prefixed("constraints_", self.polytope._to_arrays())
@@ -88,7 +91,7 @@ class ConstrainedDirichlet:
         chains: int = 4,
         outmat: Any = None,
         batch_length: int = 1,
-        method: Method = "auto",
+        method: str = "auto",
         thin: int | None = None,
         start: ArrayLike | None = None,
         rng: Seed = None,
@@ -139,7 +142,7 @@ class ConstrainedDirichlet:
 
         def begin() -> Run:
             try:
-                sampler = self._target.warm_up(method, spacing, outputs.matrix, seed, team.threads)
+                sampler = self._native.warm_up(method, spacing, outputs.matrix, seed, team.threads)
                 burn_in = sampler.tuning()["burn_in"] if start is None or thin is None else 0
                 # A start's burn-in may fail, and an executor could not send the compiled error back.
                 starters = team if start is None else Threads(team.threads, outputs)
@@ -148,7 +151,7 @@ class ConstrainedDirichlet:
                 raise MixingError(*error.args) from None
 
         request = {"method": method, "thin": spacing, "start": starts, "rng": None if rng is None else seed}
-        return run_chains(self, begin, shape, team, progress, checkpoint, request)
+        return run_chains(Run, self, begin, shape, team, progress, checkpoint, request)
 
     def _read_starts(self, start: ArrayLike | None, chains: int) -> Floats:
         n = len(self.alpha)

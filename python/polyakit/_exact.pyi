@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._arguments import Floats
-from ._numbers import Numbers
+from ._polytope.numbers import Numbers
 
 _Conflict: TypeAlias = tuple[str, list[tuple[int, int, str]], list[int], tuple[float, float] | None]
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
-from ._archive import CHECKPOINT, RUN, file_path, naming, read_archive, stored, unprefixed
-from ._checkpoint import read_chunks
 from ._dirichlet import ConstrainedDirichlet
-from ._files import FilePath
-from ._outputs import stored_labels
 from ._polytope import Polytope
 from ._run import Run
+from ._run.outputs import stored_labels
+from ._storage.archive import CHECKPOINT, RUN, file_path, naming, read_archive, stored, unprefixed
+from ._storage.checkpoint import read_chunks
+from ._storage.files import FilePath
 
 
 def load(path: FilePath) -> Run:

@@ -6,8 +6,8 @@ import numpy as np
 import problems
 
 import polyakit as pk
-from polyakit._chains import Snapshot
-from polyakit._outputs import Outputs
+from polyakit._run.chains import Snapshot
+from polyakit._run.outputs import Outputs
 
 KERNELS = ["point", "direct", "tilt", "tilt with moves", "circuits", "tableau", "pivot"]
 KERNELS += ["billiard", "billiard with a force", "isotropic", "jump", "pivot with jumps", "size_biased"]
@@ -19,7 +19,7 @@ def posterior_of(problem):
 
 def run_of(posterior, chains, **tuning):
     """Chains with no draws yet, burnt in under this tuning."""
-    sampler, n = posterior._target.sampler(tuning), len(posterior.alpha)
+    sampler, n = posterior._native.sampler(tuning), len(posterior.alpha)
     states = sampler.start(1, 0, chains, np.empty((0, n)), 16 * tuning["thin"], 1)
     return pk.Run(posterior, sampler, Outputs.read(None, 1, n), [Snapshot(*state) for state in states])
 
@@ -47,6 +47,6 @@ def empty_run(name):
     elif name == "billiard":
         posterior = posterior_of(problems.capped(20))
     run = posterior.sample(0, chains=3, method=method, thin=3, rng=1)
-    run._sampler = posterior._target.sampler(run._sampler.tuning() | changes)
+    run._sampler = posterior._native.sampler(run._sampler.tuning() | changes)
     assert run.kernel == kernel
     return run

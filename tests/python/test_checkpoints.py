@@ -15,7 +15,7 @@ from numpy.testing import assert_array_equal
 from test_saved_runs import EFFORT, assert_same_run, damage_bytes, disk_with_room_for
 
 import polyakit as pk
-from polyakit._checkpoint import Checkpoint
+from polyakit._storage.checkpoint import Checkpoint
 
 
 @pytest.fixture(scope="module")
@@ -45,7 +45,7 @@ def test_going_on_repeats_no_work(posterior, path, monkeypatch):
     expected = posterior.sample(80, **options)
     posterior.sample(50, **options, checkpoint=path)
     chunks = files_in(path.with_name("job.npz.chunks"))
-    monkeypatch.setattr(type(posterior._target), "warm_up", None)
+    monkeypatch.setattr(type(posterior._native), "warm_up", None)
     assert_same_run(posterior.sample(80, **options, checkpoint=path), expected)
     assert chunks.items() < files_in(path.parent).items()
 
@@ -153,8 +153,8 @@ def test_a_full_disk_leaves_the_last_checkpoint_whole(posterior, path):
 # Rounds are so short that most kills land while a file is being written.
 JOB = """
 import sys, polyakit as pk
-from polyakit import _workers
-_workers.SHORTEST_ROUND = _workers.LONGEST_ROUND = 0.002
+from polyakit._run import workers
+workers.SHORTEST_ROUND = workers.LONGEST_ROUND = 0.002
 posterior = pk.ConstrainedDirichlet([2, 3, 1, 4], A_eq=[[1, 2, 3, 4]], b_eq=[2.6])
 print(flush=True)
 run = posterior.sample(int(sys.argv[1]), outmat=[1, 0, 0, 0], batch_length=50, rng=7, checkpoint="job.npz")

@@ -14,7 +14,7 @@ from scipy import sparse
 from scipy.optimize import Bounds
 
 import polyakit as pk
-from polyakit._numbers import parse_rational
+from polyakit._polytope.numbers import parse_rational
 
 ROWS = np.array([[1.0, 0, 0, 1], [0, 1, 0, 0], [0, 0, 1, 0]])
 SHARES = np.array([0.1, 0.2, 0.7])
@@ -271,7 +271,7 @@ def test_a_missing_or_retyped_stored_array_is_refused():
     for name, array in arrays.items():
         without = {key: value for key, value in arrays.items() if key != name}
         for damaged in without, without | {name: array.astype("f4")}, without | {name: array[None]}:
-            with pytest.raises(ValueError, match="damaged"):
+            with pytest.raises(ValueError, match="missing or malformed"):
                 pk.Polytope._from_arrays(damaged)
 
 

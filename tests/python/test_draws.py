@@ -4,7 +4,7 @@ import pytest
 from scipy.signal import lfilter
 
 import polyakit as pk
-from polyakit._draws import Quantity, summarize, to_arviz
+from polyakit._report.summary import Quantity, summarize, to_arviz
 
 matplotlib.use("agg")
 
@@ -117,7 +117,7 @@ def test_arviz_can_hold_one_vector():
 
 
 def test_density_of_a_bounded_variable_keeps_its_height_at_the_bound():
-    from polyakit._plots import density_curve
+    from polyakit._report.plots import density_curve
 
     grid, heights = density_curve(np.random.default_rng(0).uniform(2, 4, 100_000))
     np.testing.assert_allclose(heights, 0.5, rtol=0.05)
@@ -125,7 +125,7 @@ def test_density_of_a_bounded_variable_keeps_its_height_at_the_bound():
 
 
 def test_plot_shows_the_chosen_columns_and_a_triangle():
-    from polyakit._plots import plot_draws
+    from polyakit._report.plots import plot_draws
 
     draws = np.random.default_rng(0).dirichlet([1, 2, 3], (2, 50))
     draws[..., 0] = 0.25

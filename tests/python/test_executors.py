@@ -146,7 +146,7 @@ class Wire:
 
     def submit(self, task):
         if self._forgets:
-            pk._workers._built.clear()
+            pk._run.workers._built.clear()
         future, message = Future(), pickle.dumps(task)
         future.set_result(pickle.loads(message)())
         self.sent.append(len(message))

@@ -6,7 +6,7 @@ import stat
 import pandas as pd
 import pytest
 
-from polyakit._files import check_outputs, whole_file, write_csv
+from polyakit._storage.files import check_outputs, whole_file, write_csv
 
 
 def test_text_stays_text_in_a_csv(tmp_path):

@@ -33,7 +33,7 @@ def matrix(rows, width):
 
 
 def assert_samplable(region):
-    reduced = region._reduced
+    reduced = region._rounded
     (A_eq, b_eq), (A_ub, b_ub) = (matrix(rows, len(reduced.live)) for rows in (reduced.eq, reduced.ub))
     p = reduced.interior
     assert not reduced.unresolved
@@ -63,7 +63,7 @@ def test_known_case(case):
     assert found == case["expect"]
     assert region.contains(region.interior_point(exact=True))
     if case["name"].startswith("exact-slab"):
-        assert "thinner than doubles resolve across A_ub[" in region._reduced.unresolved
+        assert "thinner than doubles resolve across A_ub[" in region._rounded.unresolved
     else:
         assert_samplable(region)
 
@@ -79,7 +79,7 @@ def test_suite(name):
     region = pk.Polytope(**reduction.CASES[name]())
     assert_samplable(region)
     assert len(region.implied_rows) == {"implied": 13, "median": 2}.get(name.partition("-")[0], 0)
-    assert region._reduced.interior.min() * region.n > 0.01
+    assert region._rounded.interior.min() * region.n > 0.01
 
 
 @pytest.mark.parametrize(
@@ -170,7 +170,7 @@ def test_order_scale_repeats_and_units_change_nothing(rng, power, offset, as_flo
 
 def test_rows_are_handed_over_as_given():
     A_eq, A_ub = [[1, 1, 0, 0], [3, 5, 7, 1000]], [[0, 0.1, 0, -0.3]]
-    reduced = pk.Polytope(4, A_eq=A_eq, b_eq=[0.5, 90], A_ub=A_ub, b_ub=[0], bounds=(0, 0.75))._reduced
+    reduced = pk.Polytope(4, A_eq=A_eq, b_eq=[0.5, 90], A_ub=A_ub, b_ub=[0], bounds=(0, 0.75))._rounded
     assert matrix(reduced.eq, 4)[0].toarray().tolist() == [[1, 1, 1, 1], *A_eq]
     assert matrix(reduced.ub, 4)[0].toarray().tolist() == A_ub + np.eye(4).tolist()
     assert reduced.ub[3].tolist() == [0, 0.75, 0.75, 0.75, 0.75]
@@ -185,7 +185,7 @@ def test_what_rounding_would_erase_is_recombined(kind):
         given[f"b_{kind}"] += rhs
         region = pk.Polytope(4, **given)
         assert_samplable(region)
-        rounded = (*matrix(region._reduced.ub, 4), *matrix(region._reduced.eq, 4))
+        rounded = (*matrix(region._rounded.ub, 4), *matrix(region._rounded.eq, 4))
         assert linprog([-1, 0, 0, 0], *rounded).fun == pytest.approx(-0.2)
 
 
@@ -198,7 +198,7 @@ def test_a_tiny_exact_cap_leaves_the_other_variables_central():
 def test_a_variable_too_small_for_doubles_is_unresolved_but_not_zero():
     region = pk.Polytope(3, A_ub=[1, 0, 0], b_ub="1e-500")
     assert (region.dim, region.zero_variables) == (2, [])
-    assert "too small for doubles" in region._reduced.unresolved
+    assert "too small for doubles" in region._rounded.unresolved
     assert 0 < region.interior_point(exact=True)[0] < Fraction(1, 10**500)
 
 

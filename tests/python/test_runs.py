@@ -157,7 +157,7 @@ def test_by_default_the_bar_needs_a_terminal_and_a_second(
     posterior, monkeypatch, stream, progress, seconds, shows
 ):
     times = iter([0, 0])  # After these two readings, `seconds` have passed.
-    monkeypatch.setattr("polyakit._progress.monotonic", lambda: next(times, seconds))
+    monkeypatch.setattr("polyakit._report.progress.monotonic", lambda: next(times, seconds))
     monkeypatch.setattr(sys, "stderr", stream())
     posterior.sample(5, progress=progress)
     assert ("100%" in sys.stderr.getvalue()) == shows

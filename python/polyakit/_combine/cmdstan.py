@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from .._arguments import Floats
-from .._files import FilePath
+from .._storage.files import FilePath
 from .result import warn
 
 if TYPE_CHECKING:

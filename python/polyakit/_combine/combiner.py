@@ -11,16 +11,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._arguments import Floats, Seed, floats, require_memory, seed_from, thread_count
-from .._files import FilePath
 from .._labels import aligned
 from .._names import listing
 from .._native import core
+from .._storage.files import FilePath
 from .densities import LogDensity, SecondRound, levels_of
 from .result import Combined, warn
 from .shards import Shards, gather
 
 if TYPE_CHECKING:
-    from .._workers import Workers
+    from .._run.workers import Workers
 
 METHODS = ("auto", "average", "consensus_diagonal", "consensus", "semiparametric")
 _RANDOM = ("auto", "semiparametric")

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, TypeAlias
 from numpy.typing import ArrayLike
 
 from .._arguments import Floats, floats
-from .._progress import Progress
+from .._report.progress import Progress
 from .shards import Shards
 
 if TYPE_CHECKING:

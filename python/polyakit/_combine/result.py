@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._arguments import Floats
-from .._draws import summarize, to_arviz
 from .._native import core
+from .._report.summary import summarize, to_arviz
 from .._warn import warn_caller
 
 if TYPE_CHECKING:
@@ -102,7 +102,7 @@ class Combined:
 
     def plot(self, columns: Iterable[Hashable] | None = None) -> Figure:
         """Each shard's marginal densities under the combined one, for `columns` or else for a few."""
-        from .._plots import choose_columns, literal, new_figure, plot_density
+        from .._report.plots import choose_columns, literal, new_figure, plot_density
 
         names = self.names
         few = columns is None and len(names) <= _PLOTTED_COLUMNS

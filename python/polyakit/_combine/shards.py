@@ -14,7 +14,7 @@ import numpy as np
 
 from .._arguments import Floats, whole_number
 from .._names import listing, matches, plain_name, suggestion
-from .._variables import variable_of, wholes_of
+from .._report.variables import variable_of, wholes_of
 from .cmdstan import StanRun
 from .result import warn
 from .sources import Chains, Table, aligned_floats, as_table, chains_of, is_path

@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._arguments import Floats, floats
-from .._files import FilePath
 from .._labels import as_pandas, is_pandas
 from .._load import load
 from .._run import Run
+from .._storage.files import FilePath
 from .cmdstan import StanRun, is_cmdstan, read_draws
 
 if TYPE_CHECKING:

@@ -14,10 +14,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._arguments import Floats
-from .._files import FilePath
 from .._names import listing
 from .._native import core
-from .._variables import variable_of
+from .._report.variables import variable_of
+from .._storage.files import FilePath
 from .cmdstan import StanRun
 from .densities import LogDensity
 from .result import warn

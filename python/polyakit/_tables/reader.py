@@ -8,8 +8,8 @@ from typing import Literal
 
 import pandas as pd
 
-from .._files import FilePath
 from .._names import plain_name
+from .._storage.files import FilePath
 from .delimited import DelimitedText
 from .notation import MISSING_LABELS, Notation, tidy
 from .source import Source

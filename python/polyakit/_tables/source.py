@@ -21,7 +21,7 @@ import charset_normalizer
 import pyarrow as pa
 
 from .._arguments import require_memory
-from .._files import STANDARD_INPUT, FilePath
+from .._storage.files import STANDARD_INPUT, FilePath
 
 _BLOCK = 2**20
 _COPIES = 3  # Of a file's bytes, at the peak of reading it as a table.

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .._files import check_outputs, whole_file
+from .._storage.files import check_outputs, whole_file
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -18,7 +18,7 @@ from pathlib import Path
 import numpy as np
 
 from .._combine.combiner import METHODS, combine
-from .._files import whole_file, write_csv
+from .._storage.files import whole_file, write_csv
 from ._input import add_table_options, table_file
 from ._output import add_common_options, check_files, print_table, save_plot
 

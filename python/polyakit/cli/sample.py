@@ -24,9 +24,9 @@ import numpy as np
 
 from .._arguments import whole_number
 from .._dirichlet import METHODS, ConstrainedDirichlet
-from .._files import check_outputs, whole_file, write_csv
-from .._outputs import Outputs
-from .._workers import Workers
+from .._run.outputs import Outputs
+from .._run.workers import Workers
+from .._storage.files import check_outputs, whole_file, write_csv
 from ._output import add_common_options, check_files, print_table, save_plot
 from ._problem import read_problem
 
@@ -98,7 +98,7 @@ def _sample(options: argparse.Namespace, workers: Workers) -> None:
         table.insert(0, "chain", np.repeat(np.arange(options.chains), options.draws), allow_duplicates=True)
         write_csv(table, options.out)
     if options.plot:
-        from .._plots import plot_draws
+        from .._report.plots import plot_draws
 
         save_plot(plot_draws(result.draws, names, simplex=outmat is None), options.plot)
     print_table(result.summary().reset_index(names="name"), options)

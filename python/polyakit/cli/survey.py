@@ -21,8 +21,8 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from .._files import check_outputs, whole_file, write_csv
 from .._names import matches, plain_name, suggestion
+from .._storage.files import check_outputs, whole_file, write_csv
 from ._input import add_table_options, table_file
 from ._known import FORMS, known_facts, read_option, read_value, split_subject
 from ._output import (
@@ -311,7 +311,7 @@ def _rows(result: _Result, options: argparse.Namespace) -> Iterator[dict[str, An
 
 
 def _plot(results: list[Any], level: float) -> Figure:
-    from .._plots import new_figure
+    from .._report.plots import new_figure
 
     heights = [min(1 + 0.3 * len(result), 20) if hasattr(result, "items") else 2.2 for result in results]
     figure = new_figure(6.5, sum(heights))

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._arguments import Floats, Seed, finite_floats, floats, whole_number
-from .._constraints import align_sides
 from .._dirichlet import ConstrainedDirichlet
 from .._labels import Labels, aligned, as_pandas, common_labels, labels_in
 from .._polytope import InfeasibleError, Polytope
+from .._polytope.constraints import align_sides
 from .._run import Run
 from ._hitrun import most_spacing
 

@@ -62,7 +62,7 @@ class Balance:
         return cls(table, np.reshape(gaps, (len(facts), 2)))
 
     def plot(self, design_weights: Floats, weights: Floats) -> Figure:
-        from .._plots import new_figure
+        from .._report.plots import new_figure
 
         shown = np.sort(np.argsort(-np.abs(self.gaps[:, 0]), kind="stable")[:_MOST_SHOWN])
         figure = new_figure(9.5 if shown.size else 5, max(3.2, 1.3 + 0.21 * shown.size))
@@ -80,7 +80,7 @@ class Balance:
         return figure
 
     def _plot_gaps(self, axes: Axes, shown: Rows) -> None:
-        from .._plots import literal
+        from .._report.plots import literal
 
         places, (before, after) = np.arange(shown.size), self.gaps[shown].T
         axes.axvline(0, color="0.3", linewidth=0.8)

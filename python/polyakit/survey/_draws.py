@@ -12,7 +12,7 @@ import pandas as pd
 
 from .._arguments import Floats, require_memory, thread_count
 from .._native import core
-from .._progress import Progress
+from .._report.progress import Progress
 from ._calibration import Calibration, Equations
 from ._cells import Features
 from ._columns import Rows

@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 
 from .._arguments import Floats
-from .._draws import monte_carlo_errors
 from .._names import listing
+from .._report.summary import monte_carlo_errors
 from ._facts import read_level
 from ._small_sample import Correction
 from ._spread import Spread, length
@@ -125,7 +125,7 @@ class Estimate:
 
     def plot(self, level: float = 0.95, *, axes: Axes | None = None, label: str | None = None) -> Figure:
         """The density of the draws, with the value and interval under it. Pass `axes` to overlay several."""
-        from .._plots import literal, new_figure, plot_density
+        from .._report.plots import literal, new_figure, plot_density
 
         axes = axes or new_figure(6, 3).add_subplot()
         colour = f"C{len(axes.containers)}"
@@ -261,7 +261,7 @@ class Estimates(Mapping[Any, Estimate]):
 
     def plot(self, level: float = 0.95, *, axes: Axes | None = None) -> Figure:
         """Each value and its interval, on a line of its own."""
-        from .._plots import literal, new_figure
+        from .._report.plots import literal, new_figure
 
         table, places = self.to_frame(level), np.arange(len(self))
         axes = axes or new_figure(6, min(1 + 0.35 * len(self), 30)).add_subplot()

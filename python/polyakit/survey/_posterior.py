@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from .._arguments import Floats, Seed, floats, require_memory, seed_from, whole_number
-from .._dirichlet import METHODS, Method
+from .._dirichlet import METHODS
 from .._names import listing
 from ._balance import Balance
 from ._calibration import Calibration, calibrate
@@ -49,7 +49,7 @@ def posterior(
     concentration: float | None = None,
     draws: int = 2000,
     chains: int | None = None,
-    method: Method = "auto",
+    method: str = "auto",
     thin: int | None = None,
     rng: Seed = None,
     workers: Any = None,

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ._arguments import Floats, require_memory
+from .._arguments import Floats, require_memory
 
 MOST_DIGITS = 1000
 _TOO_LARGE = 10**MOST_DIGITS

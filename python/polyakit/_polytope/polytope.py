@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any, Literal, NamedTuple, TypeAlias, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ._arguments import Floats, finite_floats, floats
-from ._constraints import Constraints, from_arrays, read_constraints, to_arrays, variable_labels
-from ._labels import Labels, aligned, common_labels
-from ._numbers import from_hex, read_numbers
+from .._arguments import Floats, finite_floats, floats
+from .._labels import Labels, aligned, common_labels
+from .constraints import Constraints, from_arrays, read_constraints, to_arrays, variable_labels
+from .numbers import from_hex, read_numbers
 
 SparseRows: TypeAlias = tuple[NDArray[np.int32], NDArray[np.int32], Floats, Floats]
 
@@ -62,8 +62,8 @@ class InfeasibleError(ValueError):
         self.reach = reach
 
 
-class Reduced(NamedTuple):
-    """The set in doubles, as the sampler takes it. Rows are (indptr, indices, data, rhs) over `live`."""
+class RoundedPolytope(NamedTuple):
+    """The set in doubles: C++'s `Polytope`. Rows are (indptr, indices, data, rhs) over `live`."""
 
     size: int
     live: NDArray[np.int64]
@@ -118,7 +118,7 @@ class Polytope:
         return polytope
 
     @classmethod
-    def _from_arrays(cls, arrays: Mapping[str, Any]) -> Polytope:
+    def _from_arrays(cls, arrays: dict[str, Any]) -> Polytope:
         return cls.__new__(cls)._reduce(from_arrays(arrays))
 
     def _to_arrays(self) -> dict[str, NDArray[Any]]:
@@ -127,7 +127,7 @@ class Polytope:
     def __getstate__(self) -> dict[str, Any]:
         return {**self._to_arrays(), "labels": self._labels}
 
-    def __setstate__(self, state: Mapping[str, Any]) -> None:
+    def __setstate__(self, state: dict[str, Any]) -> None:
         self._labels = state.get("labels")
         self._reduce(from_arrays(state))
 
@@ -139,32 +139,36 @@ class Polytope:
             for kind, index, text in multipliers:
                 certificate[kind][index] = from_hex(text)
             raise InfeasibleError(message, certificate, zeros, reach)
-        self._constraints, self._native, self._reduced = constraints, result, Reduced(*result.reduced())
+        self._constraints, self._reduction, self._rounded = (
+            constraints,
+            result,
+            RoundedPolytope(*result.reduced()),
+        )
         return self
 
     def __repr__(self) -> str:
-        counts = f"{len(self.implied_rows)} implied rows, {self.n - len(self._reduced.live)} zero variables"
+        counts = f"{len(self.implied_rows)} implied rows, {self.n - len(self._rounded.live)} zero variables"
         return f"<Polytope of dimension {self.dim} in {self.n} variables: {counts}>"
 
     @property
     def n(self) -> int:
         """The number of variables."""
-        return self._reduced.size
+        return self._rounded.size
 
     @property
     def dim(self) -> int:
         """The dimension of the set: 0 for a single point, and at most ``n - 1``."""
-        return self._native.dimension()
+        return self._reduction.dimension()
 
     @property
     def implied_rows(self) -> list[int]:
         """The rows of `A_ub` that hold with equality on the whole set."""
-        return self._native.implied_rows
+        return self._reduction.implied_rows
 
     @property
     def zero_variables(self) -> list[int]:
         """The variables that are zero on the whole set."""
-        return self._native.zero_variables
+        return self._reduction.zero_variables
 
     @overload
     def interior_point(self, exact: Literal[False] = False) -> Floats: ...
@@ -178,8 +182,8 @@ class Polytope:
         if not isinstance(exact, bool | np.bool_):
             raise TypeError(f"exact must be True or False, not {type(exact).__name__}")
         if exact:
-            return [from_hex(text) for text in self._native.exact_interior_point()]
-        return self._native.interior_point()
+            return [from_hex(text) for text in self._reduction.exact_interior_point()]
+        return self._reduction.interior_point()
 
     def contains(self, p: Any, *, tol: float | None = None) -> bool | NDArray[np.bool_]:
         """Whether p is in the set; for an array of shape ``(..., n)``, whether each point is.
@@ -192,11 +196,11 @@ class Polytope:
         if shape[-1:] != (self.n,):
             raise ValueError(f"p must have {self.n} entries along its last axis, but its shape is {shape}")
         if tol is None and point.rationals and len(shape) == 1 and np.isin(point.values, (0, 1)).all():
-            return self._native.contains_exactly(point)
+            return self._reduction.contains_exactly(point)
         tolerance = floats((1e-6 if point.single else 1e-10) if tol is None else tol, "tol")
         if tolerance.ndim or not tolerance >= 0:
             raise ValueError(f"tol must be a number that is not negative, not {tol}")
-        inside = self._native.contains(point.rounded(), float(tolerance))
+        inside = self._reduction.contains(point.rounded(), float(tolerance))
         return bool(inside[0]) if len(shape) == 1 else inside.reshape(shape[:-1])
 
     def range(self, c: Any) -> tuple[float, float]:
@@ -204,4 +208,4 @@ class Polytope:
         cost = finite_floats(read_numbers(aligned(c, self._labels, "c"), "c").rounded(), "c")
         if cost.shape != (self.n,):
             raise ValueError(f"c must have shape ({self.n},), not {cost.shape}")
-        return self._native.range(cost)
+        return self._reduction.range(cost)

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ._archive import Arrays, require_sound, stored
-from ._arguments import Floats, finite_floats, require_memory, whole_number
-from ._draws import Quantity
-from ._labels import Labels, aligned, from_json, is_pandas, to_json
+from .._arguments import Floats, finite_floats, require_memory, whole_number
+from .._labels import Labels, aligned, from_json, is_pandas, to_json
+from .._report.summary import Quantity
+from .._storage.archive import Arrays, require_sound, stored
 
 _ROUNDING = 1e-14
 

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ._arguments import Floats, thread_count
-from ._native import core
-from ._variables import as_arrays
+from .._arguments import Floats, thread_count
+from .._native import core
+from .variables import as_arrays
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._archive import Arrays, require_sound, stored
-from ._arguments import Floats
-from ._native import core
-from ._polytope import Polytope
+from .._arguments import Floats
+from .._native import core
+from .._polytope import Polytope
+from .._storage.archive import Arrays, require_sound, stored
 
 
 class Snapshot(NamedTuple):

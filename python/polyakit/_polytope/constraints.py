@@ -9,10 +9,11 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ._arguments import require_memory, whole_number
-from ._labels import Labels, aligned, as_pandas, common_labels, is_pandas, labels_in
-from ._native import exact
-from ._numbers import MOST_DIGITS, Numbers, from_hex, read_numbers
+from .._arguments import require_memory, whole_number
+from .._labels import Labels, aligned, as_pandas, common_labels, is_pandas, labels_in
+from .._native import exact
+from .._storage.archive import Arrays, require_sound, stored
+from .numbers import MOST_DIGITS, Numbers, from_hex, read_numbers
 
 Integers: TypeAlias = NDArray[np.int64]
 
@@ -163,7 +164,7 @@ def _without_none(bounds: Any, depth: int = 0) -> Any:
     return [_without_none(pair, depth + 1) for pair in bounds]
 
 
-def to_arrays(constraints: Constraints) -> dict[str, NDArray[Any]]:
+def to_arrays(constraints: Constraints) -> Arrays:
     arrays = {"size": np.array(constraints.size), "zeros": constraints.zeros}
 
     def store(name: str, numbers: Numbers) -> None:
@@ -186,49 +187,38 @@ def to_arrays(constraints: Constraints) -> dict[str, NDArray[Any]]:
     return arrays
 
 
-def from_arrays(arrays: Mapping[str, Any]) -> Constraints:
+def from_arrays(arrays: Arrays) -> Constraints:
     """The inverse of `to_arrays`, which trusts nothing."""
-    size = _read_size(_stored(arrays, "size", np.int64, ndim=0).item())
+    size = _read_size(stored(arrays, "size", np.int64, ()).item())
     bounds = _stored_numbers(arrays, "bounds") if any(key.startswith("bounds") for key in arrays) else None
-    _require_sound(bounds is None or bounds.values.size in (2, 2 * size), "bounds")
+    require_sound(bounds is None or bounds.values.size in (2, 2 * size), "bounds")
     ub, eq = (_stored_rows(arrays, size, kind) for kind in ("ub", "eq"))
-    return Constraints(size, ub, eq, bounds, _stored(arrays, "zeros", np.int64))
+    return Constraints(size, ub, eq, bounds, stored(arrays, "zeros", np.int64, (None,)))
 
 
-def _require_sound(holds: Any, name: str) -> None:
-    if not holds:
-        raise ValueError(f"the stored constraints are damaged: {name} is missing or malformed")
-
-
-def _stored(arrays: Mapping[str, Any], name: str, dtype: type, ndim: int = 1) -> NDArray[Any]:
-    array = np.asarray(arrays.get(name))
-    _require_sound(array.ndim == ndim and np.can_cast(array.dtype, dtype, "equiv"), name)
-    return array.astype(dtype)
-
-
-def _stored_numbers(arrays: Mapping[str, Any], name: str) -> Numbers:
-    values = _stored(arrays, name, np.float64)
-    positions = _stored(arrays, f"{name}_positions", np.int64)
-    texts = _stored(arrays, f"{name}_rationals", np.uint8).tobytes().decode("latin-1").split()
+def _stored_numbers(arrays: Arrays, name: str) -> Numbers:
+    values = stored(arrays, name, np.float64, (None,))
+    positions = stored(arrays, f"{name}_positions", np.int64, (None,))
+    texts = stored(arrays, f"{name}_rationals", np.uint8, (None,)).tobytes().decode("latin-1").split()
     rational = re.compile(f"-?[0-9a-f]{{1,{MOST_DIGITS}}}/[1-9a-f][0-9a-f]{{0,{MOST_DIGITS}}}")
-    _require_sound(len(texts) == len(positions) and all(map(rational.fullmatch, texts)), f"{name}_rationals")
+    require_sound(len(texts) == len(positions) and all(map(rational.fullmatch, texts)), f"{name}_rationals")
     inside = ((positions >= 0) & (positions < len(values))).all()
-    _require_sound(inside and not values[positions].any(), f"{name}_positions")
-    single = bool(_stored(arrays, f"{name}_single", np.bool_, ndim=0))
+    require_sound(inside and not values[positions].any(), f"{name}_positions")
+    single = bool(stored(arrays, f"{name}_single", np.bool_, ()))
     return Numbers(values, dict(zip(positions.tolist(), texts, strict=True)), single)
 
 
-def _stored_rows(arrays: Mapping[str, Any], size: int, kind: str) -> Rows | None:
+def _stored_rows(arrays: Arrays, size: int, kind: str) -> Rows | None:
     name = f"A_{kind}"
     if not any(key.startswith((name, f"b_{kind}")) for key in arrays):
         return None
     entries, rhs = _stored_numbers(arrays, name), _stored_numbers(arrays, f"b_{kind}")
     indptr, indices = np.arange(len(rhs.values) + 1) * size, None
     if f"{name}_indptr" in arrays:
-        indptr = _stored(arrays, f"{name}_indptr", np.int64)
-        indices = _stored(arrays, f"{name}_indices", np.int32)
+        indptr = stored(arrays, f"{name}_indptr", np.int64, (None,))
+        indices = stored(arrays, f"{name}_indices", np.int32, (None,))
         rising = len(indptr) == len(rhs.values) + 1 and indptr[0] == 0 and (indptr[1:] >= indptr[:-1]).all()
-        _require_sound(rising, f"{name}_indptr")
-        _require_sound(len(indices) == indptr[-1], f"{name}_indices")
-    _require_sound(len(entries.values) == indptr[-1], name)
+        require_sound(rising, f"{name}_indptr")
+        require_sound(len(indices) == indptr[-1], f"{name}_indices")
+    require_sound(len(entries.values) == indptr[-1], name)
     return Rows(indptr, indices, entries, rhs)

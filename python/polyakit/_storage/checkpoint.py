@@ -8,14 +8,15 @@ from __future__ import annotations
 import fcntl
 import hashlib
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ._archive import (
+from .._arguments import Floats, require_memory
+from .archive import (
     CHECKPOINT,
     CHUNK,
     RUN,
@@ -29,9 +30,7 @@ from ._archive import (
     unprefixed,
     write_archive,
 )
-from ._arguments import Floats, require_memory
-from ._chains import Snapshot, chains_to_arrays
-from ._files import FilePath, check_outputs, replace_durably
+from .files import FilePath, check_outputs, replace_durably
 
 _HOLDERS: dict[tuple[int, int, int], object] = {}  # By process, and by a folder's device and inode.
 
@@ -89,12 +88,12 @@ class Checkpoint:
         request = prefixed("request_", {name: digest or "" for name, digest in self._request.items()})
         self._commit(identity | counts | request | prefixed("last_", unprefixed("last_", run)))
 
-    def add(self, draws: Floats, chains: Sequence[Snapshot], level: str) -> None:
+    def add(self, draws: Floats, chains: Arrays, level: str) -> None:
         number, begin = int(self._state["chunks"]) + 1, self._state["length"]
         chunk = {"identity": self._state["identity"], "begin": begin, "draws": draws}
         write_archive(_chunk(self._path, number), CHUNK, chunk)
         counts = prefixed("", {"chunks": number, "length": begin + draws.shape[1], "level": level})
-        self._commit(self._state | counts | prefixed("last_", chains_to_arrays(chains)))
+        self._commit(self._state | counts | prefixed("last_", chains))
 
     def _commit(self, state: Arrays) -> None:
         staged = _folder(self._path) / "next.npz"  # So that a kill leaves no scrap among the user's files.

@@ -10,7 +10,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ._arguments import Floats
+from .._arguments import Floats
 
 _DEFAULT_COLUMNS = 4
 _MOST_COLUMNS = 40

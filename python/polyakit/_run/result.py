@@ -2,33 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ._archive import RUN, Arrays, prefixed, stored, unprefixed, write_archive
-from ._arguments import Floats, require_memory, whole_number
-from ._chains import Snapshot, chains_from_arrays, chains_to_arrays, tuning_from_arrays
-from ._checkpoint import Checkpoint
-from ._draws import summarize, to_arviz
-from ._files import FilePath
-from ._labels import Labels, to_json
-from ._native import core, level
-from ._outputs import Outputs
-from ._progress import Progress
-from ._workers import Team, Threads, Workers, read_workers, rounds
+from .._arguments import Floats, require_memory, whole_number
+from .._labels import Labels
+from .._report.summary import summarize, to_arviz
+from .._storage.archive import RUN, Arrays, write_archive
+from .._storage.files import FilePath
+from .driver import run_chains
+from .outputs import Outputs
+from .posterior import Posterior
+from .state import RunState
+from .workers import Workers, read_workers
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
-    from ._dirichlet import ConstrainedDirichlet
 
-
-class Run:
+class Run(RunState):
     """Draws from a `ConstrainedDirichlet`, and the state that its chains need to go on.
 
     Attributes
@@ -40,47 +37,10 @@ class Run:
         The instruction set that made the draws; if several did, their names joined by "+".
     """
 
-    def __init__(
-        self,
-        posterior: ConstrainedDirichlet,
-        sampler: core.sample.Sampler,
-        outputs: Outputs,
-        chains: Sequence[Snapshot],
-    ) -> None:
-        """A run that has no draws yet. Get runs from `ConstrainedDirichlet.sample` or `load`."""
-        self.posterior, self.level = posterior, level
-        self.draws: Floats = np.empty((len(chains), 0, outputs.width))
-        self._sampler, self._outputs, self._first, self._last = sampler, outputs, chains, chains
-
-    def _to_arrays(self) -> Arrays:
-        """All but the problem."""
-        labels = self.posterior.polytope._labels
-        return (
-            {"draws": self.draws, "level": np.array(self.level)}
-            | self._outputs.to_arrays()
-            | ({} if labels is None else {"variable_labels": np.array(to_json(labels))})
-            | prefixed("tuning_", self._sampler.tuning())
-            | prefixed("first_", chains_to_arrays(self._first))
-            | prefixed("last_", chains_to_arrays(self._last))
-        )
-
-    @classmethod
-    def _from_arrays(cls, posterior: ConstrainedDirichlet, arrays: Arrays) -> Run:
-        outputs = Outputs.from_arrays(arrays, len(posterior.alpha))
-        draws = stored(arrays, "draws", np.float64, (None, None, outputs.width))
-        sampler = posterior._target.sampler(tuning_from_arrays(unprefixed("tuning_", arrays)))
-        first, last = (
-            chains_from_arrays(arrays, end, len(draws), posterior.polytope, sampler)
-            for end in ("first_", "last_")
-        )
-        run = cls(posterior, sampler, outputs, first)
-        run.draws, run.level, run._last = draws, stored(arrays, "level", np.str_, ()).item(), last
-        return run
-
-    def __getstate__(self) -> tuple[ConstrainedDirichlet, Arrays, Labels]:
+    def __getstate__(self) -> tuple[Posterior, Arrays, Labels]:
         return self.posterior, self._to_arrays(), self._outputs.labels
 
-    def __setstate__(self, state: tuple[ConstrainedDirichlet, Arrays, Labels]) -> None:
+    def __setstate__(self, state: tuple[Posterior, Arrays, Labels]) -> None:
         posterior, arrays, labels = state
         vars(self).update(vars(self._from_arrays(posterior, arrays)))
         self._outputs = replace(self._outputs, labels=labels)
@@ -171,7 +131,7 @@ class Run:
         team = read_workers(workers, self.posterior, outputs)
         run = Run(self.posterior, sampler, outputs, self._last)
         request = {"thin": run.thin, "run to resume": self.engines}
-        return run_chains(self.posterior, lambda: run, shape, team, progress, checkpoint, request)
+        return run_chains(Run, self.posterior, lambda: run, shape, team, progress, checkpoint, request)
 
     def save(self, path: FilePath) -> None:
         """Writes the problem, the draws and the chains to one ``.npz`` file, whole or not at all."""
@@ -182,7 +142,7 @@ class Run:
 
         The last three are NaN for an output that never varied although the constraints do not fix it.
         """
-        is_fixed = self.posterior._target.fixed_outputs(self._outputs.matrix)
+        is_fixed = self.posterior._native.fixed_outputs(self._outputs.matrix)
         return summarize(self.draws, self.names, self._outputs.quantities(is_fixed))
 
     def to_arviz(self) -> Any:
@@ -191,7 +151,7 @@ class Run:
 
     def plot(self, columns: Iterable[Hashable] | None = None) -> Figure:
         """Traces and densities of a few outputs, or of `columns`; and a triangle for three categories."""
-        from ._plots import plot_draws
+        from .._report.plots import plot_draws
 
         return plot_draws(self.draws, self.names, columns=columns, simplex=self.outmat is None)
 
@@ -203,48 +163,3 @@ class Run:
         state, direction, proposal, chord, uniforms, rest = np.hsplit(record, np.cumsum([n, n, n, 2, 2]))
         steps_taken = {"state": state, "direction": direction, "chord": chord, "proposal": proposal}
         return steps_taken | {"uniforms": uniforms, "log_ratio": rest[:, 0], "accepted": rest[:, 1] == 1}
-
-
-def run_chains(
-    posterior: ConstrainedDirichlet,
-    begin: Callable[[], Run],
-    shape: tuple[int, int, int],
-    team: Team,
-    progress: bool | None,
-    path: FilePath | None,
-    request: dict[str, Any],
-) -> Run:
-    """Gives the empty run from `begin` its draws. `request` holds the other arguments that fix them."""
-    draws, (chains, length, _), outputs = np.empty(shape), shape, team.outputs
-    weight = chains * outputs.batch_length
-    bar = Progress(weight * length, progress)
-
-    def advance(run: Run, span: range) -> None:
-        def report(made: int) -> None:
-            bar.report(weight * span.start + made)
-
-        run._last, levels = team.advance(run._sampler, run._last, draws, span, report)
-        run.level = "+".join(sorted(levels.union(run.level.split("+") if span.start else ())))
-        run.draws = draws[:, : span.stop]
-
-    if path is None:
-        with bar:
-            run = begin()
-            for span in [range(length)] if isinstance(team, Threads) else rounds(0, shape):
-                advance(run, span)
-    else:
-        problem = posterior._to_arrays()
-        recorded = {"outmat": outputs.matrix, "batch_length": outputs.batch_length}
-        with Checkpoint(path, {"problem": problem, "chains": chains} | recorded | request) as checkpoint, bar:
-            if arrays := checkpoint.read(draws):
-                run = Run._from_arrays(posterior, arrays)
-                run._outputs = outputs
-                bar.skip(weight * run.draws.shape[1])
-            else:
-                run = begin()
-                checkpoint.begin(problem | run._to_arrays())
-            for span in rounds(run.draws.shape[1], shape):
-                advance(run, span)
-                checkpoint.add(draws[:, span.start : span.stop], run._last, run.level)
-    run.draws = draws
-    return run

@@ -14,16 +14,16 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
-from ._arguments import Floats, thread_count
-from ._chains import Snapshot
-from ._native import core, level
-from ._outputs import Outputs
+from .._arguments import Floats, thread_count
+from .._native import core, level
+from .chains import Snapshot
+from .outputs import Outputs
+from .posterior import Posterior
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor, Future
 
-    from ._core.sample import Sampler
-    from ._dirichlet import ConstrainedDirichlet
+    from .._core.sample import Sampler
 
 Workers: TypeAlias = "int | Executor | None"
 Team: TypeAlias = "Threads | Remote"
@@ -50,7 +50,7 @@ def rounds(done: int, shape: tuple[int, int, int]) -> Iterator[range]:
         done, size = span.stop, max(1, min(int(size * seconds / (now - before)), _MOST_ENTRIES // width))
 
 
-def read_workers(workers: Any, posterior: ConstrainedDirichlet, outputs: Outputs) -> Team:
+def read_workers(workers: Any, posterior: Posterior, outputs: Outputs) -> Team:
     if hasattr(workers, "submit") and not isinstance(workers, type):
         return Remote(workers, posterior, outputs)
     try:
@@ -87,7 +87,7 @@ class Remote:
     with a task that came back from a worker that lacked it.
     """
 
-    def __init__(self, executor: Executor, posterior: ConstrainedDirichlet, outputs: Outputs) -> None:
+    def __init__(self, executor: Executor, posterior: Posterior, outputs: Outputs) -> None:
         self.threads, self.outputs = thread_count(None), outputs  # The warm-up runs here.
         self._executor, self._posterior = executor, posterior
         self._key, self._is_sent = os.urandom(16), False
@@ -111,8 +111,9 @@ class Remote:
         """Each task's number and result, as they finish."""
         from queue import SimpleQueue
 
-        alpha, reduced = self._posterior.alpha, self._posterior.polytope._reduced
-        whole = _Recipe(alpha, reduced, sampler.tuning(), replace(self.outputs, labels=None))
+        whole = _Recipe(
+            self._posterior._native_arguments(), sampler.tuning(), replace(self.outputs, labels=None)
+        )
         pending: dict[int, Future[_Result | None]] = {}
         finished: SimpleQueue[int] = SimpleQueue()
 
@@ -139,8 +140,7 @@ class Remote:
 
 
 class _Recipe(NamedTuple):
-    alpha: Floats
-    reduced: tuple[Any, ...]
+    arguments: tuple[Any, ...]
     tuning: dict[str, Any]
     outputs: Outputs
 
@@ -154,7 +154,7 @@ def _serve(key: bytes, recipe: _Recipe | None, task: _Task[_Result]) -> _Result 
             return None
         for old in list(_built)[:-1]:  # One more stays, for two calls may share the executor.
             _built.pop(old, None)
-        sampler = core.sample.Target(recipe.alpha, *recipe.reduced).sampler(recipe.tuning)
+        sampler = core.sample.Target(*recipe.arguments).sampler(recipe.tuning)
         tools = _built[key] = sampler, Threads(1, recipe.outputs)
     return task(*tools)
 

@@ -10,8 +10,8 @@ from typing import Any, BinaryIO, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ._arguments import require_memory
-from ._files import FilePath, whole_file
+from .._arguments import require_memory
+from .files import FilePath, whole_file
 
 Arrays: TypeAlias = dict[str, NDArray[Any]]
 

@@ -1,0 +1,1 @@
+"""What users see: summaries, plots and progress bars."""
