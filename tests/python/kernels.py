@@ -1,5 +1,6 @@
 """A short run of each kernel, whatever the warm-up would choose."""
 
+import os
 from functools import cache
 
 import numpy as np
@@ -9,6 +10,7 @@ import polyakit as pk
 from polyakit._run.chains import Snapshot
 from polyakit._run.outputs import Outputs
 
+EFFORT = int(os.environ.get("POLYAKIT_EFFORT", "1"))  # Multiplies the trials of the fuzz and leak tests.
 KERNELS = ["point", "direct", "tilt", "tilt with moves", "circuits", "tableau", "pivot"]
 KERNELS += ["billiard", "billiard with a force", "isotropic", "jump", "pivot with jumps", "size_biased"]
 

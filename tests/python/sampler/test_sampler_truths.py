@@ -13,7 +13,7 @@ from truths import at_vertices, by_rejection, worst_z
 
 import polyakit as pk
 
-KNOWN = json.loads((Path(__file__).parent / "cases" / "known_answers.json").read_text())
+KNOWN = json.loads((Path(__file__).parents[1] / "cases" / "known_answers.json").read_text())
 METHODS = ["auto", "tilt", "hit_and_run", "billiard", "isotropic"]
 LIMIT = 4.5  # Standard errors.
 

@@ -4,9 +4,6 @@ import json
 import multiprocessing
 import os
 import pickle
-import shutil
-import subprocess
-import sys
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 
 import numpy as np
@@ -71,20 +68,6 @@ def test_a_dask_cluster(posterior, tmp_path):
     ):
         check_executor(client.get_executor(), posterior, tmp_path)
         assert_same_run(posterior.sample(9, rng=1, workers=client), posterior.sample(9, rng=1))
-
-
-@pytest.fixture
-def mpiexec(tmp_path):
-    pytest.importorskip("mpi4py")
-    if not shutil.which("mpiexec.gforker"):  # MPICH's launcher for one machine, which listens on no port.
-        pytest.skip("MPICH is absent")
-
-    def run(ranks, *arguments):
-        command = ["mpiexec.gforker", "-n", str(ranks), sys.executable, *arguments]
-        variables = os.environ | {"UCX_TLS": "self,sm", "FI_PROVIDER": "shm", "MPIEXEC_TIMEOUT": "120"}
-        return subprocess.run(command, cwd=tmp_path, env=variables, capture_output=True, text=True)
-
-    return run
 
 
 def test_mpi_futures_on_two_worker_ranks(mpiexec, posterior, tmp_path):

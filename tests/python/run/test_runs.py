@@ -12,10 +12,9 @@ import numpy as np
 import pandas as pd
 import problems
 import pytest
-from kernels import KERNELS, empty_run, posterior_of
+from kernels import EFFORT, KERNELS, empty_run, posterior_of
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
-from test_saved_runs import EFFORT
 
 import polyakit as pk
 

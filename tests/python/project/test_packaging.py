@@ -6,7 +6,7 @@ from pathlib import Path
 
 import polyakit as pk
 
-ROOT = Path(__file__).resolve().parents[2]
+ROOT = Path(__file__).resolve().parents[3]
 
 
 def included_by(path):

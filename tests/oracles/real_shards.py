@@ -20,7 +20,7 @@ Array = NDArray[Any]
 LogDensity = Callable[[Array], Array]  # (k, d) -> (k,), -inf outside the support
 Part = tuple[Array, LogDensity]
 M, T = 10, 2000
-TABLES = Path(__file__).resolve().parents[2] / "shared" / "real_shards"
+TABLES = Path(__file__).resolve().parents[3] / "shared" / "real_shards"
 
 
 @dataclass(frozen=True)

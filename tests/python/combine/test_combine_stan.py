@@ -151,7 +151,7 @@ def test_bad_options(folder, options, words):
 
 @pytest.mark.skipif(not os.environ.get("CMDSTAN"), reason="CmdStan is absent")
 def test_the_example_matches_its_full_run(tmp_path):
-    runpy.run_path(Path(__file__).parents[2] / "examples" / "combine_cmdstan.py")["main"](tmp_path)
+    runpy.run_path(Path(__file__).parents[3] / "examples" / "combine_cmdstan.py")["main"](tmp_path)
     result = pk.combine(sorted(tmp_path.glob("shard*.csv")), stan_model=tmp_path / "counts", rng=0)
     full = pk.read_cmdstan(tmp_path / "full.csv")[result.names]
     assert result.verified

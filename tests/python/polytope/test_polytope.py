@@ -15,8 +15,8 @@ from pathlib import Path
 import numpy as np
 import problems
 import pytest
-import reduction
 import reduction_check
+import reduction_problems
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
@@ -24,7 +24,7 @@ from scipy.optimize import linprog
 
 import polyakit as pk
 
-CASES = json.loads(Path(__file__).with_name("reduction_cases.json").read_text())
+CASES = json.loads((Path(__file__).parents[1] / "cases" / "reduction_cases.json").read_text())
 
 
 def matrix(rows, width):
@@ -76,7 +76,7 @@ def test_agrees_with_an_independent_exact_solver():
 
 @pytest.mark.parametrize("name", problems.SUITE)
 def test_suite(name):
-    region = pk.Polytope(**reduction.CASES[name]())
+    region = pk.Polytope(**reduction_problems.CASES[name]())
     assert_samplable(region)
     assert len(region.implied_rows) == {"implied": 13, "median": 2}.get(name.partition("-")[0], 0)
     assert region._rounded.interior.min() * region.n > 0.01
@@ -85,22 +85,22 @@ def test_suite(name):
 @pytest.mark.parametrize(
     ("make", "dim"),
     [
-        (lambda: reduction.in_fractions("implied-1000"), 988),
-        (lambda: reduction.in_fractions("median-1000"), 997),
-        (lambda: reduction.survey(20_000, 1000, 10), 20_000 - 1010),
-        (lambda: reduction.survey(2000, 4, 200), 2000 - 204),
-        (lambda: reduction.bounded(100_000, 0.2), 100_000 - 14),
-        (lambda: reduction.shape(1000, 1), 998),
-        (lambda: reduction.shape(1000, 2), 998),
-        (lambda: reduction.cycle(1000), 0),
-        (lambda: reduction.mode(50_000), 49_999),
-        (lambda: reduction.three_way(8), 7**3),
-        (lambda: reduction.collinear(1000, 1e-8), 993),
-        (lambda: reduction.collinear(1000, 1e-11), 993),
-        (lambda: reduction.collinear(1000, 1e-14), 996),
-        (lambda: reduction.tail(1000, 1e-9), 989),
-        (lambda: reduction.tail(1000, 0), 0),
-        (lambda: reduction.facets(20, 3000), 19),
+        (lambda: reduction_problems.in_fractions("implied-1000"), 988),
+        (lambda: reduction_problems.in_fractions("median-1000"), 997),
+        (lambda: reduction_problems.survey(20_000, 1000, 10), 20_000 - 1010),
+        (lambda: reduction_problems.survey(2000, 4, 200), 2000 - 204),
+        (lambda: reduction_problems.bounded(100_000, 0.2), 100_000 - 14),
+        (lambda: reduction_problems.shape(1000, 1), 998),
+        (lambda: reduction_problems.shape(1000, 2), 998),
+        (lambda: reduction_problems.cycle(1000), 0),
+        (lambda: reduction_problems.mode(50_000), 49_999),
+        (lambda: reduction_problems.three_way(8), 7**3),
+        (lambda: reduction_problems.collinear(1000, 1e-8), 993),
+        (lambda: reduction_problems.collinear(1000, 1e-11), 993),
+        (lambda: reduction_problems.collinear(1000, 1e-14), 996),
+        (lambda: reduction_problems.tail(1000, 1e-9), 989),
+        (lambda: reduction_problems.tail(1000, 0), 0),
+        (lambda: reduction_problems.facets(20, 3000), 19),
         (lambda: {"n": 5000, "bounds": (0, "1/5000")}, 0),
         (lambda: {"n": 5000, "bounds": (1 / 5000, None)}, 0),
     ],
@@ -112,7 +112,7 @@ def test_large_and_awkward_shapes(make, dim):
 
 
 def test_empty_margins_of_a_table_give_the_same_face_in_floats_and_fractions():
-    rows = reduction.three_way(7)["A_eq"]
+    rows = reduction_problems.three_way(7)["A_eq"]
     counts = np.random.default_rng(3).poisson(0.25, 7**3)
     margins = [Fraction(int(margin), int(counts.sum())) for margin in rows @ counts]
     exact, rounded = (pk.Polytope(7**3, A_eq=rows, b_eq=b) for b in (margins, np.array(margins, float)))
@@ -224,7 +224,7 @@ def test_zero_alphas_are_blamed_only_if_they_matter():
 
 
 def test_a_conflict_among_many_rows_is_small():
-    arguments = reduction.survey(5000, 200, 5)
+    arguments = reduction_problems.survey(5000, 200, 5)
     x = arguments["A_eq"][[203]]
     error = conflict(**arguments, A_ub=x, b_ub=[arguments["b_eq"][203] - 1e-3])
     assert (error.ub_rows, error.eq_rows) == ([0], [203])
@@ -238,7 +238,7 @@ def test_an_error_pickles():
 
 @pytest.mark.parametrize("name", ["manual-10", "table-20x20", "capped-500", "monotone-100", "implied-100"])
 def test_range_agrees_with_highs(name):
-    given = reduction.CASES[name]()
+    given = reduction_problems.CASES[name]()
     region, n = pk.Polytope(**given), given.pop("n")
     given.update(A_eq=np.vstack([given["A_eq"], np.ones(n)]), b_eq=[*given["b_eq"], 1])
     c = np.random.default_rng(0).normal(size=n)
@@ -258,7 +258,7 @@ def test_contains():
 
 
 def test_threads_may_share_a_polytope():
-    region = pk.Polytope(**reduction.CASES["calibration-100"]())
+    region = pk.Polytope(**reduction_problems.CASES["calibration-100"]())
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(region.range, np.eye(100)[:8])) == list(map(region.range, np.eye(100)[:8]))
 
@@ -272,7 +272,7 @@ def test_ctrl_c_is_answered(exactly):
         arguments["A_ub"][0] *= 1_000_003
         arguments["b_ub"] = [Fraction(1, 10**30), *[0] * 300]
     else:
-        arguments = reduction.three_way(30)
+        arguments = reduction_problems.three_way(30)
     timer = threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT))
     start = time.process_time()
     timer.start()

@@ -1,6 +1,6 @@
 """How often the survey layer's 95% intervals hold the truth, beside the textbook's.
 
-    python benchmarks/survey_coverage.py [--samples 1000] [--studies simple/five ...] [--schools apipop.csv]
+    python tests/oracles/survey_coverage.py [--samples N] [--studies simple/five ...] [--schools apipop.csv]
 
 The made-up population has 6,000 units in 400 clusters of unequal size, with a skewed outcome that five
 covariates explain about two thirds of. `--schools` takes California's schools in its place, as R's survey

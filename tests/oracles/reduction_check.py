@@ -1,6 +1,6 @@
 """Checks the reduction against an independent exact solver on random degenerate problems.
 
-`python benchmarks/reduction_check.py [COUNT [FIRST_SEED]]` runs the campaign; the tests run a slice of it.
+`python tests/oracles/reduction_check.py [COUNT [FIRST_SEED]]` runs the campaign; the tests run a slice of it.
 The solver is a textbook tableau simplex in plain Fractions, and shares nothing with polyakit's.
 """
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from kernels import run_of
+from kernels import EFFORT, run_of
 from marginals import by_fourier
 from observed_calibration import (
     LEAST_EFFICIENCY,
@@ -19,12 +19,11 @@ from observed_calibration import (
 from observed_problems import FAMILIES, observed_case
 from problems import make_problem
 from scipy import optimize, special
-from test_saved_runs import EFFORT
 from truths import by_rejection, worst_z
 
 import polyakit as pk
 
-CASES = json.loads((Path(__file__).parent / "cases" / "sampler_faults.json").read_text())
+CASES = json.loads((Path(__file__).parents[1] / "cases" / "sampler_faults.json").read_text())
 SEEDS = range(30)
 
 
@@ -117,7 +116,7 @@ def test_size_biased_moves_under_a_mean(is_equality, bias):
 
 
 def test_size_biased_moves_in_strata_with_rows_of_ones():
-    """Most blocks lack a basis here. Each quarter of the table has a known share, and is a Dirichlet in it."""
+    """Most blocks lack a basis here. Each quarter has a known share, and is a Dirichlet within it."""
     alpha, quarter = np.tile([0.1, 0.2, 0.5, 0.05, 0.15], 4), np.arange(20) // 5
     rows = [quarter < 2, quarter % 2 == 0, quarter % 3 == 0]
     posterior = pk.ConstrainedDirichlet(alpha, A_eq=np.array(rows, float), b_eq=[0.3, 0.4, 0.5])

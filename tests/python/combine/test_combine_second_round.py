@@ -14,7 +14,6 @@ import real_shards
 from combining_accuracy import made_up
 from scipy import special, stats
 from test_combine_auto import COUNTS, GAMMAS, HEAVY, NORMALS, PRIORS, PRODUCTS, M, T, distance, draw
-from test_executors import mpiexec  # noqa: F401
 
 import polyakit as pk
 
@@ -326,7 +325,7 @@ def test_a_dask_cluster(tmp_path):
         assert_same_on(client, most_journeys=5)
 
 
-def test_mpi_ranks(mpiexec, tmp_path):  # noqa: F811
+def test_mpi_ranks(mpiexec, tmp_path):
     x, functions = draw(GAMMAS[0])[0], [part.logpdf for part in GAMMAS[0]]
     (tmp_path / "job").write_bytes(pickle.dumps((x, functions)))
     (tmp_path / "job.py").write_text("""

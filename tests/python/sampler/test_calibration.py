@@ -1,4 +1,4 @@
-"""A slice of benchmarks/calibration.py, and problems that it once found hard."""
+"""A slice of tests/oracles/calibration.py, and problems that it once found hard."""
 
 import numpy as np
 import pytest

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 import problems
 import pytest
-from kernels import KERNELS, empty_run, posterior_of
+from kernels import EFFORT, KERNELS, empty_run, posterior_of
 from numpy.testing import assert_array_equal
-from test_saved_runs import EFFORT, assert_same_run, damage_bytes, disk_with_room_for
+from test_saved_runs import assert_same_run, damage_bytes, disk_with_room_for
 
 import polyakit as pk
 from polyakit._storage.checkpoint import Checkpoint

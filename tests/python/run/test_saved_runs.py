@@ -1,7 +1,6 @@
 """Saving, loading and pickling, and files that are not what they should be."""
 
 import io
-import os
 import pickle
 import resource
 import shutil
@@ -15,15 +14,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from kernels import KERNELS, empty_run
+from kernels import EFFORT, KERNELS, empty_run
 from marginals import by_fourier
 from numpy.testing import assert_array_equal
 from observed_calibration import LIMIT, compare
 from scipy import sparse
 
 import polyakit as pk
-
-EFFORT = int(os.environ.get("POLYAKIT_EFFORT", "1"))  # Multiplies the trials of the fuzz and leak tests.
 
 
 def assert_same_run(found, expected):
@@ -86,7 +83,7 @@ def test_labels_are_kept(labels, path):
 
 def test_a_file_of_version_1_opens_and_goes_on():
     """Made with AVX-512. Never write it again: it stands for the files that users hold."""
-    run = pk.load(Path(__file__).parent / "cases" / "run_version_1.npz")
+    run = pk.load(Path(__file__).parents[1] / "cases" / "run_version_1.npz")
     assert (run.draws.shape, run.names, run.batch_length, run.level) == (
         (2, 20, 2),
         ["least", "fixed"],
@@ -102,7 +99,7 @@ def test_a_file_of_version_1_opens_and_goes_on():
     assert abs(least["mean"] - 5 / 24) < 4.5 * least["mcse"]
 
 
-STORED = Path(__file__).parent / "cases" / "version_1"  # Never write these again either.
+STORED = Path(__file__).parents[1] / "cases" / "version_1"  # Never write these again either.
 
 
 @pytest.mark.parametrize("path", sorted(STORED.glob("*.npz")), ids=lambda path: path.stem)
