@@ -37,6 +37,8 @@ class Run(RunState):
         The instruction set that made the draws; if several did, their names joined by "+".
     """
 
+    posterior: Any  # Users get the whole class, which this layer does not know.
+
     def __getstate__(self) -> tuple[Posterior, Arrays, Labels]:
         return self.posterior, self._to_arrays(), self._outputs.labels
 

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import Any, Literal, Protocol, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -14,9 +14,6 @@ import pandas as pd
 from .._arguments import Floats, floats
 from .._names import listing
 from ._columns import Rows, as_frame, complete_categories, complete_numbers, find_category, refuse_rows
-
-if TYPE_CHECKING:
-    from ._facts import KnownFacts
 
 Lonely: TypeAlias = Literal["error", "certainty", "collapse"]
 Population: TypeAlias = float | Hashable | Mapping[Any, float] | None
@@ -57,9 +54,16 @@ class Design:
         return np.bincount(self.unit, weights, 1 + self.units).astype(np.float64, copy=False)
 
 
+class NamesColumns(Protocol):
+    """The facts, which say what else to read of the table."""
+
+    def columns(self) -> list[Hashable]: ...
+    def categories(self) -> list[tuple[Hashable, Any]]: ...
+
+
 def read_design(
     table: Any,
-    known: KnownFacts,
+    known: NamesColumns,
     weights: Hashable,
     strata: Hashable,
     clusters: Hashable,
