@@ -12,7 +12,7 @@ from scipy import stats
 import polyakit as pk
 from polyakit import rcompat
 
-CASES = Path(__file__).parent / "cases" / "peers"
+CASES = Path(__file__).parents[1] / "cases" / "peers"
 LIMIT = 4.5  # In Monte Carlo standard errors.
 
 
