@@ -56,4 +56,16 @@ class ChordProposal {
   double rates_[2] = {}, shares_[2] = {}, peak_share_ = 1;
 };
 
+/// Proposes a place on the chord of `direction`, for `commit`, and returns the log of the Metropolis ratio.
+inline double propose_on_chord(Chord& chord, const ConditionalTarget& target, const Vector& direction,
+                               Engine& rng) {
+  if (!chord.pass_through(target, direction)) return -infinity;
+  const ChordProposal proposal(chord);
+  const double place = proposal.draw(rng);
+  chord.work += 100;
+  if (std::isnan(place)) return -infinity;
+  const double before = chord.log_density(chord.place) - proposal.log_density(chord.place);
+  return chord.log_density(place) - proposal.log_density(place) - before;
+}
+
 }  // namespace polyakit::detail::sampling

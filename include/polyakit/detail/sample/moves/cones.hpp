@@ -2,6 +2,7 @@
 #pragma once
 
 #include <polyakit/detail/sample/moves/log_tableau.hpp>
+#include <polyakit/polytope.hpp>
 
 namespace polyakit::detail::sampling {
 
@@ -10,6 +11,8 @@ namespace polyakit::detail::sampling {
 struct Cone {
   Indices members;
   double order;
+  /// Recomputes some members from the others, so that those rows hold however the members were rounded.
+  SparseRows onto_rows;
 };
 
 /// Marks the variables that the signs of single rows force to zero along with variable `first`.
@@ -46,7 +49,7 @@ inline std::vector<Cone> find_cones(const StandardForm& form, const Indices& pol
     poll(interrupt);
     const std::vector<bool> vanishes = vanishing_with(form, pole);
     const auto is_member = [&](Index i) { return i < form.size() && vanishes[i]; };
-    Cone cone{{}, 0};
+    Cone cone{{}, 0, {}};
     for (Index i = 0; i < form.size(); ++i)
       if (vanishes[i]) cone.members.push_back(i);
     const auto is_held_on = [&](Index i) {
@@ -56,10 +59,21 @@ inline std::vector<Cone> find_cones(const StandardForm& form, const Indices& pol
         std::any_of(cone.members.begin(), cone.members.end(), is_held_on))
       continue;
     // Ranked last, a member is basic only in a row that holds members alone. Each such row takes a dimension.
-    for (Index i = 0; i < tableau.size(); ++i) tableau.logs[i] = is_member(i) ? far_below : 0;
+    for (Index i = 0; i < tableau.size(); ++i)
+      tableau.logs[i] = !is_member(i) ? 0 : i < form.weights() ? 2 * far_below : far_below;
     tableau.refactor();
-    cone.order = form.alpha(cone.members).sum() -
-                 double(std::count_if(tableau.basic.begin(), tableau.basic.end(), is_member));
+    const Index count = Index(cone.members.size());
+    Matrix onto_rows = Matrix::Identity(count, count);
+    cone.order = form.alpha(cone.members).sum();
+    for (Index row = 0; row < tableau.table.rows(); ++row) {
+      if (!is_member(tableau.basic[row])) continue;
+      const Index k =
+          std::find(cone.members.begin(), cone.members.end(), tableau.basic[row]) - cone.members.begin();
+      onto_rows.row(k) -= tableau.table(row, cone.members);
+      cone.order -=
+          tableau.table(row, tableau.size()) == 0 ? 1 : infinity;  // Otherwise they cannot all vanish.
+    }
+    cone.onto_rows = onto_rows.sparseView(0, 0);
     if (cone.order > 0 && cone.order < greatest_useful_order) cones.push_back(std::move(cone));
   }
   return cones;

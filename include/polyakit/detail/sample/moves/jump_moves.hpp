@@ -46,6 +46,7 @@ class JumpMoves {
         chord_(size()),
         curved_moves_(table_),
         direction_(size()),
+        shape_(size()),
         target_{Vector(size()), Vector::Zero(size()), Vector::Zero(size())} {
     target_.power.head(table_->form->size()) = table_->form->alpha.array() - 1;
   }
@@ -158,32 +159,38 @@ class JumpMoves {
 
   /// Multiplies a cone's members by one factor. On the chord, the largest stands for them all.
   void scale(const Cone& cone, Engine& rng) {
+    constexpr double least_accurate_share = 1e-3;  // A smaller one may be a difference of rounded members.
     Vector& logs = target_.tableau->logs;
     const Index largest = *std::max_element(cone.members.begin(), cone.members.end(),
                                             [&](Index a, Index b) { return logs[a] < logs[b]; });
     const double before = logs[largest];
     direction_.setZero();
-    for (Index i : cone.members) {
-      integrate_rate_out(i, 0);
-      direction_[i] = from_log(logs[i] - before);
+    for (Index k = 0; k < cone.onto_rows.rows(); ++k) {
+      integrate_rate_out(cone.members[k], 0);
+      for (SparseRows::InnerIterator term(cone.onto_rows, k); term; ++term)
+        direction_[cone.members[k]] += term.value() * from_log(logs[cone.members[term.col()]] - before);
     }
+    shape_ = direction_ /= double(direction_[largest]);
     target_.power[largest] = cone.order - 1;
     if (complete_direction() && direction_[largest] != 0) {
       for (Index i : cone.members) direction_[i] = i == largest;
-      if (accept(rng, propose_on_chord(rng))) chord_.commit(target_);
-    }
-    const double growth = logs[largest] - before;
-    for (Index i : cone.members) {
-      if (i != largest && growth != 0) {
-        logs[i] += growth;
-        target_.x[i] = from_log(logs[i]);
+      if (accept(rng, propose_on_chord(chord_, target_, direction_, rng))) {
+        chord_.commit(target_);
+        for (Index i : cone.members) {
+          if (i == largest) continue;
+          logs[i] =
+              logs[largest] + (shape_[i] > least_accurate_share ? std::log(shape_[i]) : logs[i] - before);
+          target_.x[i] = from_log(logs[i]);
+        }
       }
-      draw_rate(i, rng);
     }
+    for (Index i : cone.members) draw_rate(i, rng);
   }
 
   /// Completes `direction_`, proposes a place on its chord, and returns the log of the Metropolis ratio.
-  double propose(Engine& rng) { return complete_direction() ? propose_on_chord(rng) : -infinity; }
+  double propose(Engine& rng) {
+    return complete_direction() ? propose_on_chord(chord_, target_, direction_, rng) : -infinity;
+  }
 
   bool complete_direction() {
     Index slack = table_->form->size();
@@ -192,22 +199,12 @@ class JumpMoves {
     return true;
   }
 
-  double propose_on_chord(Engine& rng) {
-    if (!chord_.pass_through(target_, direction_)) return -infinity;
-    const ChordProposal proposal(chord_);
-    const double place = proposal.draw(rng);
-    work += 100;
-    if (std::isnan(place)) return -infinity;
-    const double before = chord_.log_density(chord_.place) - proposal.log_density(chord_.place);
-    return chord_.log_density(place) - proposal.log_density(place) - before;
-  }
-
   std::shared_ptr<const JumpTable> table_;
   bool moves_all_;
   Followers followers_;
   Chord chord_;
   CurvedMoves curved_moves_;
-  Vector direction_;
+  Vector direction_, shape_;
   ConditionalTarget target_;
 };
 
