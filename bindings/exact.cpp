@@ -97,7 +97,7 @@ py::tuple reduced(const py::object& self) {
   };
   return py::make_tuple(set.size, view(set.live.data(), set.live.size(), self), rows(set.A_eq, set.b_eq),
                         rows(set.A_ub, set.b_ub), view(set.interior.data(), set.interior.size(), self),
-                        set.unresolved);
+                        set.unresolved, set.group);
 }
 
 /// The reduction, or the parts of an InfeasibleError.
@@ -157,6 +157,7 @@ PYBIND11_MODULE(POLYAKIT_MODULE, module) {
 
   py::class_<Constraints>(module, "Constraints")
       .def(py::init<Index>())
+      .def(py::init<const Indices&>())
       .def("add_rows", &add_rows)
       .def("add_bounds", &add_bounds)
       .def("force_zeros",

@@ -37,7 +37,8 @@ SparseRows sparse(const Rows& rows, Index columns) {
 
 ConstrainedDirichlet make_posterior(const VectorView& alpha, Index size, const py::array_t<Index>& live,
                                     const Rows& eq, const Rows& ub, const Vector& interior,
-                                    const std::string& unresolved) {
+                                    const std::string& unresolved, const Indices& group, const Rows& factors,
+                                    const Rows& measured, const Vector& sd) {
   const Polytope region{size,
                         Indices(live.data(), live.data() + live.size()),
                         sparse(eq, live.size()),
@@ -45,9 +46,12 @@ ConstrainedDirichlet make_posterior(const VectorView& alpha, Index size, const p
                         sparse(ub, live.size()),
                         std::get<3>(ub),
                         interior,
-                        unresolved};
+                        unresolved,
+                        group};
+  const Likelihood likelihood{sparse(factors, size), std::get<3>(factors), sparse(measured, size),
+                              std::get<3>(measured), sd};
   py::gil_scoped_release released;
-  return {alpha, region, python_signals()};
+  return {alpha, region, likelihood, python_signals()};
 }
 
 Sampler warm_up(const ConstrainedDirichlet& posterior, const std::string& method, Index thin,
@@ -89,6 +93,17 @@ RowMatrix trace(const Sampler& sampler, const PlainSnapshot& from, Index steps) 
   return sampler.trace(from_plain(from), steps, python_signals());
 }
 
+/// The inside of Python's `Chain`. A step keeps the GIL, so two threads cannot make one at once.
+struct Stepper {
+  Stepper(const Sampler& sampler, const PlainSnapshot& from)
+      : chain(sampler.cold_chain()), rng(from_plain(from).engine) {
+    chain.restore(from_plain(from).state);
+  }
+
+  Chain chain;
+  Engine rng;
+};
+
 }  // namespace
 
 void bind_sample(py::module_ module) {
@@ -105,7 +120,12 @@ void bind_sample(py::module_ module) {
       .def("adopt", adopt, released)
       .def("run", run, released)
       .def("trace", trace, released);
-  py::class_<ConstrainedDirichlet>(module, "Target", py::module_local())
+  py::class_<Stepper>(module, "Chain", py::module_local())
+      .def(py::init<const Sampler&, const PlainSnapshot&>())
+      .def("set_alpha", [](Stepper& self, const VectorView& alpha) { self.chain.set_alpha(alpha); })
+      .def("step", [](Stepper& self) -> Vector { return self.chain.step(self.rng); })
+      .def("point", [](Stepper& self) -> Vector { return self.chain.point(); });
+  py::class_<ConstrainedDirichlet>(module, "ConstrainedDirichlet", py::module_local())
       .def(py::init(&make_posterior))
       .def("fixed_outputs", &ConstrainedDirichlet::fixed_outputs, released)
       .def("warm_up", warm_up, released)

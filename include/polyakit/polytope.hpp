@@ -14,13 +14,15 @@ using SparseRows = Eigen::SparseMatrix<double, Eigen::RowMajor>;
 struct Polytope {
   Index size = 0;   ///< The number of variables, those forced to zero included.
   Indices live;     ///< The others, in rising order. They are the columns below.
-  SparseRows A_eq;  ///< Independent rows. The first is sum(p) = 1.
+  SparseRows A_eq;  ///< Independent rows. The first is sum(p) = 1, or the number of groups.
   Vector b_eq;
   SparseRows A_ub;  ///< No row holds with equality on the whole set. A bound is a row with one entry.
   Vector b_ub;
   Vector interior;  ///< A point at which every live variable and every slack is positive.
   /// Empty, or why the set is lost when its rows are rounded to doubles and so cannot be sampled.
   std::string unresolved;
+  /// Each variable's group, from 0, or empty for one. A_eq implies that each group sums to 1.
+  Indices group{};
 
   Index dimension() const { return A_eq.cols() - A_eq.rows(); }
 };

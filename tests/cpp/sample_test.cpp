@@ -30,7 +30,8 @@ const Tuning tunings[] = {{kernel_named("tilt"), 4, 0, 0, 8},
                           {kernel_named("billiard"), 2, 0, 3, 0, 2, 0.5},
                           {kernel_named("isotropic"), 30},
                           {kernel_named("jump"), 2},
-                          {kernel_named("size_biased"), 1, 0, 1}};
+                          {kernel_named("size_biased"), 1, 0, 1},
+                          {kernel_named("facets"), 2, 0, 0, 0, 1.6, 0.5}};
 const Vector ordered_means = Eigen::Vector4d(25, 13, 7, 3) / 48;
 
 void each_kernel_is_right_and_allocates_nothing() {
@@ -132,7 +133,72 @@ void bad_alphas_are_refused() {
                       std::invalid_argument);
 }
 
+void chains_do_not_depend_on_threads_or_pieces() {
+  const ConstrainedDirichlet posterior(Vector::Constant(4, 2), ordering());
+  ChainsOptions options;
+  options.chains = 3;
+  Run half = posterior.sample_chains(10, 7, options);
+  options.threads = 2;
+  const RowMatrix whole = posterior.sample_chains(20, 7, options).draws;
+  RowMatrix rest(30, 4);
+  half.sampler.run_chains(half.chains, RowMatrix(), rest, 0, 10);
+  for (Index c = 0; c < 3; ++c) {
+    BOOST_TEST(whole.middleRows(20 * c, 10) == half.draws.middleRows(10 * c, 10));
+    BOOST_TEST(whole.middleRows(20 * c + 10, 10) == rest.middleRows(10 * c, 10));
+  }
+  BOOST_TEST_THROWS(half.sampler.run_chains(half.chains, RowMatrix(), rest, 0, 11), std::invalid_argument);
+}
+
+/// NumPy's `default_rng(seed).integers(2**64, dtype=uint64)`.
+void seeds_are_numpys() {
+  BOOST_TEST_EQ(seed_from(0u), 11749869230777074271u);
+  BOOST_TEST_EQ(seed_from(1u), 9441442522235856127u);
+  BOOST_TEST_EQ(seed_from(9223372036854788153u), 9116129000838757916u);
+}
+
+void a_tuning_survives_as_fields() {
+  for (const Tuning& tuning : tunings)
+    BOOST_TEST(to_fields(from_fields(to_fields(tuning))) == to_fields(tuning));
+  BOOST_TEST_EQ(from_fields({{"kernel", "jump"}}).thin, 1);
+  BOOST_TEST_EQ(kernel_name(KernelKind{5}), "billiard");
+  BOOST_TEST_THROWS(from_fields({{"kernel", "walk"}}), std::invalid_argument);
+  BOOST_TEST_THROWS(from_fields({{"kernel", "jump"}, {"thin", 1.5}}), std::invalid_argument);
+  BOOST_TEST_THROWS(from_fields({{"kernel", "jump"}, {"speed", 1.5}}), std::invalid_argument);
+}
+
+void a_damaged_snapshot_starts_anew_at_its_point() {
+  const Sampler sampler = ConstrainedDirichlet(Vector::Ones(4), ordering()).sampler(tunings[3]);
+  const Snapshot sound = sampler.start_chains(1, 1, {0, {}, 5})[0];
+  BOOST_TEST(sampler.adopt(sound).state.x == sound.state.x);
+  Snapshot damaged = sound;
+  damaged.state.x[5] += 0.1;
+  BOOST_TEST(sampler.adopt(damaged).state.x.isApprox(sound.state.x));
+  damaged.point.reverseInPlace();
+  BOOST_TEST_THROWS(sampler.adopt(damaged), std::invalid_argument);
+}
+
+/// The factor (p[0] + p[1])^3 makes that sum Beta(5, 2), or Beta(8, 2) once alpha[0] is 4.
+void a_chain_takes_a_likelihood_and_a_new_alpha() {
+  const Polytope simplex{4,  {0, 1, 2, 3}, RowMatrix::Ones(1, 4).sparseView(), Vector::Ones(1),
+                         {}, {},           Vector::Constant(4, 0.25),          ""};
+  const ConstrainedDirichlet posterior(Vector::Ones(4), simplex,
+                                       {RowMatrix{{1, 1, 0, 0}}.sparseView(), Vector{{3}}});
+  Engine rng(1);
+  Chain chain = posterior.warm_up(rng).chain(rng);
+  for (double expected : {5.0 / 7, 0.8}) {
+    double sum = 0;
+    for (int draw = 0; draw < 10000; ++draw) sum += chain.step(rng).head(2).sum();
+    BOOST_TEST_LT(std::abs(sum / 10000 - expected), 0.008);  // The sd is at most 0.16.
+    chain.set_alpha(Vector{{4, 1, 1, 1}});
+  }
+}
+
 int main() {
+  chains_do_not_depend_on_threads_or_pieces();
+  seeds_are_numpys();
+  a_tuning_survives_as_fields();
+  a_damaged_snapshot_starts_anew_at_its_point();
+  a_chain_takes_a_likelihood_and_a_new_alpha();
   each_kernel_is_right_and_allocates_nothing();
   one_sweep_from_a_draw_is_a_draw();
   jump_moves_allocate_nothing();

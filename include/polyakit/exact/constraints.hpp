@@ -48,6 +48,8 @@ class Constraints {
   static constexpr Index most_variables = 100'000'000;
 
   explicit Constraints(Index size);
+  /// Each group sums to 1, in place of all p. `group` has a number for each variable, from 0 and with no gap.
+  explicit Constraints(const Indices& group);
 
   /// A p <= b.
   Constraints& add_ub(const DenseView& A, const VectorView& b) { return add_dense(Source::ub, A, b); }
@@ -86,7 +88,9 @@ class Constraints {
   Index size_;
   detail::exact::Rows rows_;
   std::vector<Source> sources_;
-  Indices zeros_;
+  Indices zeros_, group_;
+  /// The number of groups. Rows are stored for p / total, which sums to 1.
+  Index total_ = 1;
   Index counts_[2] = {0, 0};  ///< Of the rows of A_ub and of A_eq.
 };
 

@@ -7,14 +7,18 @@
 
 namespace polyakit {
 
-/// Where a constraint came from: a row of A_ub or of A_eq, or a bound on a variable.
+/// Where a constraint came from: a row of A_ub or of A_eq, a bound on a variable, or the sum of a variable's
+/// group.
 struct Source {
-  enum Kind { ub, eq, lower, upper };
+  enum Kind { ub, eq, lower, upper, group };
   Kind kind;
   Index index;
 
+  bool is_equality() const { return kind == eq || kind == group; }
+
   std::string name() const {
-    constexpr const char* prefixes[] = {"A_ub[", "A_eq[", "the lower bound of p[", "the upper bound of p["};
+    constexpr const char* prefixes[] = {"A_ub[", "A_eq[", "the lower bound of p[", "the upper bound of p[",
+                                        "the group of p["};
     return prefixes[kind] + std::to_string(index) + "]";
   }
 };

@@ -27,6 +27,11 @@ class Chain {
     return step(engine);
   }
 
+  /// For Gibbs samplers: each step from now on keeps the target under this alpha, whatever the tuning. It is
+  /// then a few moves, and not an independent draw. Alphas that were 0 must stay so, and no other may be.
+  /// Throws std::invalid_argument if the mass would be infinite, and leaves the chain as it was.
+  void set_alpha(const VectorView& alpha);
+
   const Vector& point();
   const ChainState& state() const;
 

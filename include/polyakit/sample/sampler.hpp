@@ -4,6 +4,7 @@
 #include <polyakit/polytope.hpp>
 #include <polyakit/random/seed.hpp>
 #include <polyakit/sample/chain.hpp>
+#include <polyakit/sample/likelihood.hpp>
 #include <polyakit/sample/mixing_error.hpp>
 #include <polyakit/sample/names.hpp>
 
@@ -84,14 +85,20 @@ class ConstrainedDirichlet {
  public:
   /// Throws std::invalid_argument on a bad alpha, or infinite mass. Where an alpha is 0, `region` must
   /// force the variable to zero.
-  ConstrainedDirichlet(const VectorView& alpha, const Polytope& region, const Interrupt& interrupt = {});
+  ConstrainedDirichlet(const VectorView& alpha, const Polytope& region, const Interrupt& interrupt = {})
+      : ConstrainedDirichlet(alpha, region, Likelihood(), interrupt) {}
+
+  /// The same density times a likelihood. It also throws if the likelihood is zero on the whole set.
+  ConstrainedDirichlet(const VectorView& alpha, const Polytope& region, const Likelihood& likelihood,
+                       const Interrupt& interrupt = {});
 
   /// Forces those variables to zero, and reduces the constraints. It needs exact/reduce.hpp, and is a
   /// template so that nothing else here needs GMP.
   template <class Given, std::enable_if_t<std::is_same_v<Given, Constraints>, int> = 0>
-  ConstrainedDirichlet(const VectorView& alpha, Given constraints, const Interrupt& interrupt = {})
+  ConstrainedDirichlet(const VectorView& alpha, Given constraints, const Likelihood& likelihood = {},
+                       const Interrupt& interrupt = {})
       : ConstrainedDirichlet(alpha, reduce(std::move(constraints.force_zeros(alpha)), interrupt).polytope,
-                             interrupt) {}
+                             likelihood, interrupt) {}
 
   Index size() const;
 

@@ -56,6 +56,16 @@ inline Terms smallest_conflict(Workspace& work, const Face& start, const std::ve
   return y;
 }
 
+inline void require_live_groups(const Rows& rows, const std::vector<Source>& sources, const Live& live) {
+  for (std::size_t id = 0; id < sources.size(); ++id) {
+    if (sources[id].kind != Source::group || coefficient_range(rows[id], live).greatest > 0) continue;
+    Indices zeros;
+    rows[id].for_each([&](Index j, double) { zeros.push_back(j); });
+    throw InfeasibleError(message("every alpha in ", sources[id].name(), " is 0, so it cannot sum to 1"),
+                          {{}, zeros, {}});
+  }
+}
+
 /// The error for a set that `proof` shows to be empty.
 inline InfeasibleError explain(Workspace& work, Face start, const std::vector<Source>& sources, Terms proof) {
   Terms y = smallest_conflict(work, start, sources, std::move(proof));
@@ -75,7 +85,9 @@ inline InfeasibleError explain(Workspace& work, Face start, const std::vector<So
   }
 
   Terms rows, bounds;
-  for (const Term& term : y) (sources[term.index].kind >= Source::lower ? bounds : rows).push_back(term);
+  for (const Term& term : y)
+    if (const Source::Kind kind = sources[term.index].kind; kind != Source::group)
+      (kind >= Source::lower ? bounds : rows).push_back(term);
   for (const Terms* part : {&rows, &bounds})
     for (const Term& term : *part)
       conflict.certificate.push_back(
@@ -83,10 +95,11 @@ inline InfeasibleError explain(Workspace& work, Face start, const std::vector<So
   double wanted = 0;
   if (rows.size() == 1) {
     const Row& row = work.rows[rows[0].index];
-    wanted = std::scalbln(row.rhs, row.exponent);
+    wanted = double(work.total) * std::scalbln(row.rhs, row.exponent);
     // Under all the bounds, if any take part: the other end of the range depends on other ones.
     for (std::size_t id = 1; id < sources.size(); ++id)
-      if (bounds.empty() || sources[id].kind < Source::lower) start.roles[id] = Role::absent;
+      if (sources[id].kind != Source::group && (bounds.empty() || sources[id].kind < Source::lower))
+        start.roles[id] = Role::absent;
     if (const FacialReduction rest = reduce_faces(work, start); rest.outcome == FacialReduction::interior)
       conflict.reach = range_of(work, rest.face.live, rest.system, rest.point, row);
   }

@@ -29,12 +29,14 @@ inline void compress(Row& row) {
 }
 
 /// The row, scaled, with the tolerance that its floats earn.
-inline Row make_row(SparseRow a, const Number& b) {
+inline Row make_row(SparseRow a, const Number& b, Index total) {
   Row row;
   row.columns = std::move(a.columns);
   row.values = std::move(a.values);
-  row.rhs = b.value;
-  if (b.rational) row.rationals.push_back({Row::rhs_index, *b.rational});
+  if (b.rational || (total > 1 && b.value != 0))
+    row.rationals.push_back({Row::rhs_index, b.rational.value_or(b.value) / total});
+  else
+    row.rhs = b.value;
   for (auto& [column, value] : a.rationals) {
     value.canonicalize();
     row.rationals.push_back({column, std::move(value)});
@@ -42,7 +44,7 @@ inline Row make_row(SparseRow a, const Number& b) {
 
   double inexact_a = 0;
   for (const double value : row.values) inexact_a = std::max(inexact_a, inexact_size(value, a.single));
-  const double inexact_b = inexact_size(row.rhs, b.single);
+  const double inexact_b = inexact_size(b.value, b.single);
   row.normalise();
   if (inexact_a > 0 || inexact_b > 0) {
     const double largest_single = std::max(a.single * inexact_a, b.single * inexact_b);
@@ -91,6 +93,21 @@ POLYAKIT_INLINE Constraints::Constraints(Index size) : size_(size) {
   rows_[0].values.assign(size, 1.0);
   rows_[0].rhs = 1;
   sources_.push_back({Source::eq, -1});
+}
+
+POLYAKIT_INLINE Constraints::Constraints(const Indices& group) : Constraints(Index(group.size())) {
+  const auto [least, greatest] = std::minmax_element(group.begin(), group.end());
+  detail::require(*least == 0 && *greatest < size_, "groups must be numbered from 0, with no gap");
+  total_ = *greatest + 1;
+  if (total_ == 1) return;
+  group_ = group;
+  std::vector<SparseRow> sums(total_);
+  for (Index j = 0; j < size_; ++j) sums[group[j]].push(j, 1.0);
+  for (SparseRow& sum : sums) {
+    detail::require(!sum.columns.empty(), "groups must be numbered from 0, with no gap");
+    const Source source{Source::group, sum.columns[0]};
+    store(source, std::move(sum), 1.0);
+  }
 }
 
 POLYAKIT_INLINE Constraints& Constraints::add_row(Source::Kind kind, SparseRow a, const Number& b) {
@@ -189,7 +206,7 @@ POLYAKIT_INLINE Constraints& Constraints::add_numbers(Source::Kind kind, const s
 }
 
 POLYAKIT_INLINE void Constraints::store(Source source, SparseRow a, const Number& b) {
-  rows_.push_back(detail::exact::make_row(std::move(a), b));
+  rows_.push_back(detail::exact::make_row(std::move(a), b, total_));
   sources_.push_back(source);
 }
 

@@ -42,7 +42,9 @@ inline std::optional<double> lowest_in_doubles(const ScaledSystem& scaled, const
 /// at least seven digits of the spread of c, and usually twelve.
 inline std::pair<double, double> range_of(Workspace& work, const Live& live, const System& system,
                                           const Vector& interior, const Row& c) {
-  const auto unscaled = [&](const Rational& value) { return nearest(times_power_of_two(value, c.exponent)); };
+  const auto unscaled = [&](const Rational& value) {
+    return nearest(times_power_of_two(value * work.total, c.exponent));
+  };
   const CoefficientRange range = coefficient_range(c, live);
   const double middle = (range.least + range.greatest) / 2, radius = range.greatest - middle;
   const auto rows = static_cast<Index>(system.equalities.size() + system.inequalities.size());

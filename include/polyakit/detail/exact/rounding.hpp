@@ -20,7 +20,8 @@ inline void round_rows(Workspace& work, const Live& live, Indices ids, SparseRow
     const double shift = ids[i] != 0 && coefficient_range(row, live).is_offset(row.rhs) ? row.rhs : 0;
     const double factor =
         std::abs(row.exponent) <= most_restored_exponent ? std::scalbln(1.0, row.exponent) : 1;
-    b[i] = (row.rhs - shift) * factor;
+    const bool is_scaled = work.total > 1 && shift == 0;
+    b[i] = (is_scaled ? nearest(row.exact_rhs() * work.total) : row.rhs - shift) * factor;
     live.for_each(row, [&](Index j, double value) {
       A.innerIndexPtr()[filled] = static_cast<int>(j);
       A.valuePtr()[filled] = (value - shift) * factor;
@@ -59,7 +60,7 @@ inline void fill_polytope(Workspace& work, const FacialReduction& reduction,
   polytope.live = live.columns;
   round_rows(work, live, reduction.system.equalities, polytope.A_eq, polytope.b_eq);
   round_rows(work, live, reduction.system.inequalities, polytope.A_ub, polytope.b_ub);
-  polytope.interior = reduction.point;
+  polytope.interior = double(work.total) * reduction.point;
   polytope.unresolved = why_unresolved(work, reduction, sources);
 }
 

@@ -7,7 +7,9 @@
 namespace polyakit::detail::exact {
 
 struct Workspace {
-  Rows& rows;  ///< Derived rows are appended to the given ones.
+  Rows& rows;
+  Index total = 1;  ///< The user's p is this many times the one in the rows: the number of groups.  ///<
+                    ///< Derived rows are appended to the given ones.
   Budget budget;
   std::vector<int> slots;  ///< Scratch for sparse sums: -1 for each variable.
 

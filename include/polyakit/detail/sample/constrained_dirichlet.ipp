@@ -8,22 +8,13 @@
 
 namespace polyakit {
 
-POLYAKIT_INLINE void check_alpha(const VectorView& alpha) {
-  using detail::sampling::greatest_alpha, detail::sampling::least_alpha;
-  detail::require(alpha.size() > 0, "alpha is empty");
-  for (Index i = 0; i < alpha.size(); ++i)
-    if (alpha[i] != 0 && !(alpha[i] >= least_alpha && alpha[i] <= greatest_alpha))
-      detail::refuse("alpha[", i, "] is ", alpha[i], "; it must be 0, or from ", least_alpha, " to ",
-                     greatest_alpha);
-  detail::require(alpha.maxCoeff() > 0, "every alpha is 0, so p cannot sum to 1");
-}
+POLYAKIT_INLINE void check_alpha(const VectorView& alpha) { detail::sampling::check_alpha(alpha); }
 
 POLYAKIT_INLINE ConstrainedDirichlet::ConstrainedDirichlet(const VectorView& alpha, const Polytope& region,
-                                                           const Interrupt& interrupt) {
-  check_alpha(alpha);
-  target_ =
-      std::make_shared<detail::sampling::Target>(detail::sampling::make_target(alpha, region, interrupt));
-}
+                                                           const Likelihood& likelihood,
+                                                           const Interrupt& interrupt)
+    : target_(std::make_shared<detail::sampling::Target>(
+          detail::sampling::make_target(alpha, region, likelihood, interrupt))) {}
 
 POLYAKIT_INLINE Index ConstrainedDirichlet::size() const { return target_->form->fixed.size(); }
 

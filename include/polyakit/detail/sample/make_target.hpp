@@ -1,11 +1,21 @@
 // Checks a problem, and finds what could make a kernel wrong on it.
 #pragma once
 
+#include <polyakit/detail/sample/problem/factor_centre.hpp>
 #include <polyakit/detail/sample/problem/form_builder.hpp>
+#include <polyakit/detail/sample/problem/likelihood.hpp>
 #include <polyakit/detail/sample/problem/target.hpp>
 #include <polyakit/detail/sample/weak_faces.hpp>
 
 namespace polyakit::detail::sampling {
+
+inline void check_alpha(const VectorView& alpha) {
+  require(alpha.size() > 0, "alpha is empty");
+  for (Index i = 0; i < alpha.size(); ++i)
+    if (alpha[i] != 0 && !(alpha[i] >= least_alpha && alpha[i] <= greatest_alpha))
+      refuse("alpha[", i, "] is ", alpha[i], "; it must be 0, or from ", least_alpha, " to ", greatest_alpha);
+  require(alpha.maxCoeff() > 0, "every alpha is 0, so p cannot sum to 1");
+}
 
 /// A polytope from `reduce` always passes, but users may fill one by hand.
 inline void check_shapes(const Polytope& region) {
@@ -31,7 +41,7 @@ inline Indices find_levers(const StandardForm& form, const Vector& leverage) {
 inline bool may_have_modes(const StandardForm& form, const Vector& leverage, const Indices& levers) {
   const auto alpha = form.alpha.array();
   if ((alpha < least_ordinary_alpha && leverage.array() > least_squared_shift * alpha).any()) return true;
-  const bool jumps_are_quick = form.codimension() <= most_rows_to_jump &&
+  const bool jumps_are_quick = form.factors.count() == 0 && form.codimension() <= most_rows_to_jump &&
                                (alpha < greatest_pole_alpha).select(alpha, 0).sum() <= most_pole_alphas;
   const auto is_pole = [&](Index i) { return form.alpha[i] < greatest_pole_alpha; };
   return jumps_are_quick && std::any_of(levers.begin(), levers.end(), is_pole);
@@ -43,47 +53,61 @@ inline bool may_have_modes(const StandardForm& form, const Vector& leverage, con
   std::string names;
   double sum = 0;
   Index count = 0;
+  bool has_factor = false;
   for (Index i : face.vanishing) {
-    if (i >= form.weights()) break;
+    if (i >= form.weights()) {
+      has_factor |= form.alpha[i] != 1;
+      continue;
+    }
     sum += form.alpha[i];
     if (++count <= most_names) names += message(count > 1 ? ", " : "", "p[", form.origin[i], "]");
   }
+  require(!has_factor,
+          "the density has infinite mass: factors with negative powers vanish together, or with variables of "
+          "small alpha");
   if (count > most_names) names += message(" and ", count - most_names, " more");
   refuse("the density has infinite mass: the constraints let ", names,
          " vanish together, so their alphas must sum to more than ", std::round(sum - face.order), ", not ",
          sum);
 }
 
-inline Target make_target(const VectorView& alpha, const Polytope& region, const Interrupt& interrupt) {
+/// For a form whose faces were not proved safe. Throws if the mass is infinite.
+inline bool needs_logs(const StandardForm& form, const Vector& start, const Interrupt& interrupt) {
+  if (!PivotMoves::can_hold(form)) return true;
+  const WeakFace face = search_weak_faces(form, start, interrupt);
+  if (face.order < least_order) refuse_infinite_mass(form, face);
+  return face.order < safe_order || form.alpha.minCoeff() < least_ordinary_alpha;
+}
+
+inline Target make_target(StandardForm given, const Interrupt& interrupt) {
+  Target target;
+  target.form = std::make_shared<StandardForm>(std::move(given));
+  const StandardForm& form = *target.form;
+  if (form.size() == 0) return target;
+  target.has_only_strata = form.has_no_rows_or_bounds() && form.factors.count() == 0;
+  const bool is_safe = form.has_no_rows_or_bounds() || faces_are_safe(form, interrupt);
+  target.centre =
+      form.factors.count() > 0
+          ? find_centre_with_factors(form, interrupt)
+          : find_centre(form, is_safe && !target.has_only_strata ? 0 : least_ordinary_alpha, interrupt);
+  target.levers = find_levers(form, target.centre->leverage);
+  target.needs_logs = !is_safe && needs_logs(form, target.centre->x, interrupt);
+  target.has_modes = target.needs_logs || may_have_modes(form, target.centre->leverage, target.levers);
+  return target;
+}
+
+inline Target make_target(const VectorView& alpha, const Polytope& region, const Likelihood& likelihood,
+                          const Interrupt& interrupt) {
+  check_alpha(alpha);
   check_shapes(region);
   require(alpha.size() == region.size, "alpha has ", alpha.size(), " entries, but the polytope has ",
           region.size);
   for (Index i : region.live)
     require(alpha[i] > 0, "alpha[", i, "] is 0, so the polytope must force p[", i, "] to 0");
-  Target target;
-  if (region.dimension() == 0) {
-    auto point = std::make_shared<StandardForm>();
-    point->fixed = Vector::Zero(region.size);
-    point->fixed(region.live) = region.interior;
-    target.form = std::move(point);
-    return target;
-  }
-  require(region.unresolved.empty(), region.unresolved);
-  target.form = std::make_shared<StandardForm>(to_standard_form(alpha, region));
-  const StandardForm& form = *target.form;
-  target.has_only_strata =
-      form.constraints() == 0 && (form.lower.array() == 0).all() && form.upper.minCoeff() == infinity;
-  const bool is_safe = target.has_only_strata || faces_are_safe(form, interrupt);
-  target.centre = find_centre(form, is_safe && !target.has_only_strata ? 0 : least_ordinary_alpha, interrupt);
-  target.levers = find_levers(form, target.centre->leverage);
-  target.has_modes = may_have_modes(form, target.centre->leverage, target.levers);
-  if (is_safe) return target;
-
-  const bool can_search = PivotMoves::can_hold(form);
-  const WeakFace face = can_search ? search_weak_faces(form, target.centre->x, interrupt) : WeakFace{};
-  if (face.order < least_order) refuse_infinite_mass(form, face);
-  target.needs_logs = !can_search || face.order < safe_order || form.alpha.minCoeff() < least_ordinary_alpha;
-  target.has_modes |= target.needs_logs;
+  Target target =
+      make_target(with_likelihood(to_standard_form(alpha, region), likelihood, interrupt), interrupt);
+  target.alpha = alpha;
+  require_near_measurements(likelihood, target.form->point(target.is_point() ? Vector() : target.centre->x));
   return target;
 }
 

@@ -75,7 +75,7 @@ class MarkovChain {
     start.head(form().weights()) = p(form().origin);
     form().set_slacks(start);
     const Vector before = state_.x;
-    const bool is_inside = keep_start(start) || pull_inside(start);
+    const bool is_inside = (form().has_positive_factors(start) && keep_start(start)) || pull_inside(start);
     if (!is_inside) state_.x = before;
     require(is_inside, "start lies outside the set");
     enter();
@@ -89,17 +89,27 @@ class MarkovChain {
     return &target == target_.get() && kernel_of(tuning) == kernel_of(tuning_);
   }
 
+  /// For when x came from outside, or the kernel wants another memory.
+  void enter() {
+    kernel_->enter(state_);
+    state_.batch_used = lacks_memory;
+  }
+
+  /// No sampler runs the chain after this.
+  void replace_kernel(std::unique_ptr<Kernel> kernel, Index thin) {
+    kernel_ = std::move(kernel);
+    tuning_ = {KernelKind{-1}, thin};
+    enter();
+  }
+
+  const Target& target() const { return *target_; }
+  Kernel& kernel() { return *kernel_; }
   const Kernel& kernel() const { return *kernel_; }
   const StandardForm& form() const { return *target_->form; }
 
  private:
   /// In place of `batch_used`: x came from outside, and the kernel has yet to draw the rest.
   static constexpr std::uint64_t lacks_memory = UINT64_MAX;
-
-  void enter() {
-    kernel_->enter(state_);
-    state_.batch_used = lacks_memory;
-  }
 
   /// Keeps a start that could be a draw, with its tiny values. Its zeros must be ones that underflow gives.
   bool keep_start(const Vector& start) {

@@ -29,6 +29,13 @@ inline constexpr double least_order = 1e-12, safe_order = 0.25;
 inline constexpr int most_face_sweeps = 300;
 inline constexpr double most_face_work = 3e8;
 
+// Gaussian errors.
+
+/// exp(-z^2 / 2) is taken as (1 - z^2 / 2k)^k. Their logs differ by z^4 / 8k: at this k, by less than the
+/// kernels' rounding up to z = 16, and by 0.001 at the most errors that a measurement may lie from the
+/// centre.
+inline constexpr double gaussian_power = 1e10, most_errors_away = 100;
+
 // What counts as rounding.
 
 /// A difference under this share of its terms is zero, so that elimination keeps a sparse structure.

@@ -6,6 +6,7 @@
 
 #include <polyakit/detail/sample/kernels/billiard_table.hpp>
 #include <polyakit/detail/sample/kernels/hit_and_run.hpp>
+#include <polyakit/detail/sample/kernels/leapfrog.hpp>
 
 namespace polyakit::detail::sampling {
 
@@ -40,10 +41,7 @@ class Billiard : public Cloneable<Billiard> {
   }
 
   static std::unique_ptr<Kernel> make(SharedTables& tables, const Tuning& tuning) {
-    constexpr double most_steps = 1e6;
-    const bool has_sound_step =
-        tuning.step == 0 || (tuning.step > 0 && tuning.time / tuning.step < most_steps);
-    if (!(tuning.time > 0 && has_sound_step)) return nullptr;
+    if (!(tuning.step == 0 ? tuning.time > 0 : has_sound_steps(tuning))) return nullptr;
     return std::make_unique<Billiard>(tables, tuning);
   }
 
@@ -64,12 +62,7 @@ class Billiard : public Cloneable<Billiard> {
   }
 
   Review review(const Target&, const Tuning& tuning, const PilotCounts& pilot) const override {
-    constexpr double least_acceptance = 0.62, step_shrinkage = 0.75, shortest_step = 0.003,
-                     cost_growth = 1.15;
-    if (step_ == 0 || pilot.acceptance() >= least_acceptance) return Review::go_on();
-    Tuning shorter = tuning;
-    shorter.step *= step_shrinkage;
-    return shorter.step > shortest_step ? Review::retune(shorter, cost_growth) : Review::give_up();
+    return review_leapfrog(tuning, pilot);
   }
 
   /// Far out in the tails the force is too steep for any step. A start where there is no mass moves in.
@@ -93,7 +86,7 @@ class Billiard : public Cloneable<Billiard> {
     draw_walls(rng);
     draw_velocity(size, rng);
 
-    const double time = time_ * (0.7 + 0.6 * uniform(rng));
+    const double time = jittered(time_, rng);
     reflections_left_ = 1000 + 50 * size;
     const bool passes = step_ > 0 ? accept(rng, leapfrog(time, shortening(state, rng))) : fly(time);
     tests.count(passes);
@@ -139,13 +132,6 @@ class Billiard : public Cloneable<Billiard> {
     }
   }
 
-  /// Now and then the steps are far shorter, so that a state where the force is steep does not hold the
-  /// chain.
-  static double shortening(const ChainState& state, Engine& rng) {
-    constexpr std::uint64_t period = 32;
-    return state.sweeps % period == period - 1 ? std::pow(0.25, 1 + 2 * uniform(rng)) : 1;
-  }
-
   /// Returns the log of the Metropolis ratio.
   double leapfrog(double time, double shortening) {
     const int steps = static_cast<int>(std::ceil(time / step_));
@@ -166,6 +152,7 @@ class Billiard : public Cloneable<Billiard> {
   double kick(double step) {
     const Index count = force_.size();
     force_ = step * pull_.array() / weights().max(step_);  // Any force is exact; a bounded one is stable.
+    force_ -= step * table_->idle_force;
     const double before = force_.dot(velocity_.head(count));
     accelerate(table_->normals.topLeftCorner(table_->leading, count), force_);
     return (before + force_.dot(velocity_.head(count))) / 2;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <polyakit/detail/random/variates.hpp>
+#include <polyakit/detail/sample/problem/factor_centre.hpp>
 #include <polyakit/detail/sample/problem/target.hpp>
 #include <polyakit/detail/simd.hpp>
 #include <polyakit/polytope.hpp>
@@ -13,8 +14,11 @@ namespace polyakit::detail::sampling {
 struct BilliardTable {
   BilliardTable(const Target& target, const Interrupt& interrupt) : centre(*target.centre) {
     const StandardForm& form = *target.form;
-    power = form.alpha.head(form.weights()).array() - 1;
+    const bool slacks_are_flat = (form.alpha.tail(form.slacks()).array() == 1).all();
+    power = form.alpha.head(slacks_are_flat ? form.weights() : form.size()).array() - 1;
     const Projector& projector = centre.projector;
+    idle_force =
+        slacks_are_flat ? Vector::Zero(power.size()) : Vector(centre.rate.cwiseProduct(projector.spread));
     const Index size = form.size(), padded = (size + lane_count - 1) / lane_count * lane_count;
     lower = Vector::Constant(padded, -infinity);
     upper = Vector::Constant(padded, infinity);
@@ -29,19 +33,17 @@ struct BilliardTable {
               .sparseView();
     }
     normals = Matrix::Identity(padded, size);
-    const auto project = [&](Eigen::Ref<Matrix> columns) { projector.project_columns(columns, interrupt); };
-    for (int pass = 0; pass < 2; ++pass) project(normals.topRows(size));
+    for (int pass = 0; pass < 2; ++pass) projector.project_columns(normals.topRows(size), interrupt);
     if (form.dimension() > 2 * form.constraints()) return;
 
-    Engine rng;
-    Matrix basis = Matrix::NullaryExpr(size, form.dimension(), [&] { return normal(rng); }),
-           unused(0, basis.cols());
-    for (int pass = 0; pass < 2; ++pass) orthonormalise(basis, unused, [&] { project(basis); }, interrupt);
-    hull = basis.topRows(leading);
+    hull = hull_basis(form, projector, interrupt).topRows(leading);
   }
 
   Centre centre;
   Vector power, lower, upper;
+  /// A part of the force that the rows cancel. A Gaussian error's is so large that its rounding would break
+  /// them.
+  Vector idle_force;
   Index leading;         ///< The variables whose velocity comes from a dense product.
   SparseRows following;  ///< The others' velocity from theirs, where the inequalities are sparse.
   Matrix normals;        ///< Column i is how the velocity changes on a push along variable i.

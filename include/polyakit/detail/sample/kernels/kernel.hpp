@@ -88,6 +88,8 @@ class Kernel {
   virtual ~Kernel() = default;
   virtual std::unique_ptr<Kernel> clone() const = 0;
 
+  /// Whether it takes account of `StandardForm::factors`.
+  static constexpr bool takes_factors = false;
   /// The limit of this kernel that the problem passes, or nothing.
   static std::string why_too_large(const Target&) { return ""; }
   /// Why the draws could be wrong while every pilot run looks well, or nothing. By default a kernel is not

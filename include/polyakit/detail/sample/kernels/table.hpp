@@ -3,7 +3,9 @@
 
 #include <string_view>
 
+#include <polyakit/detail/sample/kernels/axes.hpp>
 #include <polyakit/detail/sample/kernels/billiard.hpp>
+#include <polyakit/detail/sample/kernels/facets.hpp>
 #include <polyakit/detail/sample/kernels/hit_and_run.hpp>
 #include <polyakit/detail/sample/kernels/isotropic.hpp>
 #include <polyakit/detail/sample/kernels/jump.hpp>
@@ -25,15 +27,25 @@ struct KernelType {
   std::string_view name;  ///< Saved runs hold it.
   Method method;
   Use use;
+  bool takes_factors;
   std::string (*why_too_large)(const Target&);
   std::string (*why_untrusted)(const Target&);
   std::vector<Candidate> (*candidates)(const Target&);
   std::unique_ptr<Kernel> (*make)(SharedTables&, const Tuning&);
+
+  bool sees_all_of(const Target& target) const { return takes_factors || target.form->factors.count() == 0; }
 };
 
 template <class Class>
 constexpr KernelType kernel_type(std::string_view name, Method method, Use use = Use::ordinary) {
-  return {name, method, use, Class::why_too_large, Class::why_untrusted, Class::candidates, Class::make};
+  return {name,
+          method,
+          use,
+          Class::takes_factors,
+          Class::why_too_large,
+          Class::why_untrusted,
+          Class::candidates,
+          Class::make};
 }
 
 /// Users store the place of a kernel in this table as its `KernelKind`, so a new one goes last.
@@ -47,6 +59,8 @@ inline constexpr KernelType kernel_types[] = {
     kernel_type<Isotropic>("isotropic", Method::isotropic, Use::on_request),
     kernel_type<Jump>("jump", Method::hit_and_run),
     kernel_type<SizeBiased>("size_biased", Method::hit_and_run),
+    kernel_type<Axes>("axes", Method::hit_and_run),
+    kernel_type<Facets>("facets", Method::billiard),
 };
 
 inline const KernelType& type_of(KernelKind kind) {
@@ -60,7 +74,9 @@ inline KernelKind kind_of(const KernelType& type) { return KernelKind(&type - ke
 inline std::unique_ptr<Kernel> make_kernel(SharedTables& tables, const Tuning& tuning) {
   if (tables.target.is_point()) return Point::make(tables, tuning);
   const KernelType& type = type_of(tuning.kernel);
-  return type.why_too_large(tables.target).empty() ? type.make(tables, tuning) : nullptr;
+  return type.sees_all_of(tables.target) && type.why_too_large(tables.target).empty()
+             ? type.make(tables, tuning)
+             : nullptr;
 }
 
 }  // namespace polyakit::detail::sampling

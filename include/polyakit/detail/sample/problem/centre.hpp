@@ -11,6 +11,8 @@ struct Centre {
   Vector rate;          ///< The gradient of the barrier, within the span of the rows.
   Projector projector;  ///< Its `spread` is the barrier's curvature to the power -1/2.
   Vector leverage;      ///< The projector's.
+  /// Only with factors: a basis of the moves, in which the curvature is the identity.
+  Matrix axes{};
 };
 
 class CentreSearch {

@@ -9,10 +9,6 @@
 
 namespace polyakit::detail::sampling {
 
-/// The most entries in `A_transposed`: 2 GB.
-inline constexpr double most_row_entries = 2.5e8;
-inline constexpr Index most_rows = 4000;
-
 class FormBuilder {
  public:
   explicit FormBuilder(const Polytope& region) : region_(region) {}
@@ -48,7 +44,7 @@ class FormBuilder {
     const auto length = [&](Index r) { return equalities.innerVector(r).nonZeros(); };
     std::stable_sort(order.begin(), order.end(), [&](Index a, Index b) { return length(a) < length(b); });
     std::vector<double> shares;
-    CompensatedSum rest(1);
+    CompensatedSum rest(region_.b_eq[0]);
     for (Index r : order) {
       const double entry = SparseRows::InnerIterator(equalities, r).value();
       bool is_stratum = entry != 0;
@@ -129,10 +125,7 @@ class FormBuilder {
   void assemble(const VectorView& alpha) {
     const Index weights = form_.weights(), slacks = Index(ranges_.size()), size = weights + slacks;
     const Index count = Index(other_equalities_.size()) + slacks;
-    require(count <= most_rows && double(count) * double(size) <= most_row_entries,
-            "besides strata and bounds, ", "the sampler takes at most ", most_rows, " rows and ",
-            most_row_entries, " rows times variables; ", "this problem has ", count, " rows and ", size,
-            " variables, slacks included");
+    require_room_for_rows(count, size);
     form_.alpha = Vector::Ones(size);
     form_.alpha.head(weights) = alpha(form_.origin);
     form_.lower.conservativeResizeLike(Vector::Zero(size));
@@ -167,7 +160,17 @@ class FormBuilder {
 };
 
 inline StandardForm to_standard_form(const VectorView& alpha, const Polytope& region) {
-  return FormBuilder(region).build(alpha);
+  StandardForm form;
+  if (region.dimension() > 0) {
+    require(region.unresolved.empty(), region.unresolved);
+    form = FormBuilder(region).build(alpha);
+  } else {
+    form.fixed = Vector::Zero(region.size);
+    form.fixed(region.live) = region.interior;
+  }
+  for (Index i : region.live)
+    if (form.fixed[i] > 0) form.log_scale += (alpha[i] - 1) * std::log(form.fixed[i]);
+  return form;
 }
 
 }  // namespace polyakit::detail::sampling

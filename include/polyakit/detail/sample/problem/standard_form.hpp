@@ -9,9 +9,33 @@
 
 namespace polyakit::detail::sampling {
 
+/// The most entries in `A_transposed`: 2 GB.
+inline constexpr double most_row_entries = 2.5e8;
+inline constexpr Index most_rows = 4000;
+
+inline void require_room_for_rows(Index count, Index size) {
+  require(count <= most_rows && double(count) * double(size) <= most_row_entries,
+          "besides strata and bounds, the sampler takes at most ", most_rows, " rows and ", most_row_entries,
+          " rows times variables; this problem has ", count, " rows and ", size,
+          " variables, slacks included");
+}
+
+/// The function prod (M w + offset)^powers of the weights w.
+struct Factors {
+  Index count() const { return powers.size(); }
+  auto values(const Vector& x) const { return M * x.head(M.cols()) + offset; }
+  Factors operator()(const Indices& chosen) const {
+    return {M(chosen, Eigen::seqN(0, M.cols())), offset(chosen), powers(chosen)};
+  }
+
+  Matrix M{};
+  Vector offset{}, powers{};
+};
+
 /// The density prod x^(alpha - 1) on {lower <= x <= upper, each stratum sums to its share, A x = rhs}.
 /// x holds the weights (the entries of p that can vary), then one slack with alpha 1 for each inequality.
-/// Two inequalities that bound one sum from both sides share a row and a slack.
+/// Two inequalities that bound one sum from both sides share a row and a slack. A factor of the likelihood is
+/// a slack whose alpha is its power plus 1, unless there are so many that they are kept in `factors`.
 struct StandardForm {
   Vector alpha, lower, upper;
   Indices origin;   ///< Each weight's place in p.
@@ -20,7 +44,9 @@ struct StandardForm {
   Matrix A_transposed;  ///< One column for each other equality, then one for each slack.
   Vector rhs;
   Vector interior;
-  Vector fixed;  ///< p, with zero in place of the weights.
+  Vector fixed;          ///< p, with zero in place of the weights.
+  Factors factors{};     ///< They multiply the density. Their powers are not negative.
+  double log_scale = 0;  ///< The log of the user's density over this one.
 
   Index size() const { return alpha.size(); }
   Index weights() const { return static_cast<Index>(origin.size()); }
@@ -33,6 +59,9 @@ struct StandardForm {
   Index dimension() const { return size() - codimension(); }
   /// The mean number of rows, strata aside, that a variable is in.
   double density() const { return double((A_transposed.array() != 0).count()) / double(size()); }
+  bool has_no_rows_or_bounds() const {
+    return constraints() == 0 && (lower.array() == 0).all() && upper.minCoeff() == infinity;
+  }
   bool is_bounded(Index i) const { return lower[i] > 0 || upper[i] < infinity; }
 
   /// The rows that have slacks, over the weights.
@@ -44,8 +73,18 @@ struct StandardForm {
     x.tail(slacks()).noalias() -= inequalities() * x.head(weights());
   }
 
-  bool is_inside(const Vector& x) const {
+  bool is_inside(const Vector& x) const { return is_within_bounds(x) && has_positive_factors(x); }
+  bool is_within_bounds(const Vector& x) const {
     return (x.array() > lower.array()).all() && (x.array() < upper.array()).all();
+  }
+  bool has_positive_factors(const Vector& x) const {
+    return factors.count() == 0 || (factors.values(x).array() > 0).all();
+  }
+
+  Vector point(const Vector& x) const {
+    Vector p = fixed;
+    p(origin) = x.head(weights());
+    return p;
   }
 
   std::vector<Indices> members() const {

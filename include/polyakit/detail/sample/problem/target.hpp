@@ -19,6 +19,7 @@ struct Target {
     return outmat.rows() > 0 ? outmat.rows() : size;
   }
 
+  Vector alpha;  ///< As the user gave it.
   std::shared_ptr<const StandardForm> form;
   std::optional<Centre> centre;
   bool has_only_strata = false;

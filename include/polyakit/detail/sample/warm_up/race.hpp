@@ -14,6 +14,7 @@ inline std::vector<Candidate> list_candidates(const Target& target, Method metho
   std::string reason;
   for (const KernelType& type : kernel_types) {
     if (is_automatic ? type.use == Use::on_request : type.method != method) continue;
+    if (!type.sees_all_of(target)) continue;
     const std::string too_large = type.why_too_large(target), doubt = type.why_untrusted(target);
     const std::vector<Candidate> candidates = type.candidates(target);
     if (candidates.empty()) continue;
@@ -27,6 +28,7 @@ inline std::vector<Candidate> list_candidates(const Target& target, Method metho
   }
   if (!trusted.empty()) return trusted;
   if (is_forced && !is_automatic && !untrusted.empty()) return untrusted;
+  if (reason.empty()) reason = "this method does not take so many factors";
   throw MixingError(message(
       reason, is_automatic ? "; raise the smallest alphas, or name a method and set thin at your own risk"
                            : "; try the automatic method"));

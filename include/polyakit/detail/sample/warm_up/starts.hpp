@@ -24,8 +24,12 @@ inline Vector scatter(const StandardForm& form, const Centre& centre, Engine& rn
   centre.projector.project(step, work);
   if (push != 0) step /= std::max(step.norm(), least_length);  // It is nothing if the rows fix the lever.
   step = furthest * step.cwiseProduct(spread);
+  if (centre.axes.size() > 0)
+    step = furthest * centre.axes * Vector::NullaryExpr(form.dimension(), [&] { return normal(rng); }).eval();
   const double overshoot = (step.array() / (step.array() < 0).select(-below, above).array()).maxCoeff();
-  return centre.x + step / std::max(overshoot / share_of_chord, 1.0);
+  step /= std::max(overshoot / share_of_chord, 1.0);
+  while (!form.has_positive_factors(centre.x + step)) step /= 2;
+  return centre.x + step;
 }
 
 /// The best fits with some poles held off: all of them, each time those that the last fit
@@ -67,7 +71,8 @@ inline std::vector<Vector> pilot_starts(SharedTables& tables, Engine rng) {
   for (double push : {-1, 1})
     starts.push_back(target.levers.empty() ? scatter(form, *target.centre, rng)
                                            : scatter(form, *target.centre, rng, push, target.levers.front()));
-  if (!target.has_modes || target.has_only_strata || !JumpTable::can_hold(form)) return starts;
+  if (!target.has_modes || target.has_only_strata || form.factors.count() > 0 || !JumpTable::can_hold(form))
+    return starts;
   // One pilot may leave a sticky mode by luck, so a small problem starts several in each.
   constexpr Index small_size = 100;
   constexpr std::size_t pilots_if_small = 8;

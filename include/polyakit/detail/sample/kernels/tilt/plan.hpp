@@ -7,13 +7,14 @@
 
 namespace polyakit::detail::sampling {
 
-/// The slacks whose squared distance from a bound is under `looseness` times their variance without it.
+/// The slacks of factors, and those whose squared distance from a bound is under `looseness` times their
+/// variance without it.
 inline Indices tight_slacks(const StandardForm& form, const Centre& centre, double looseness) {
   const Vector& leverage = centre.leverage;
   Indices tight;
   for (Index i = form.weights(); i < form.size(); ++i) {
     const double distance = std::min(centre.x[i], form.upper[i] - centre.x[i]) / centre.projector.spread[i];
-    if (distance * distance * leverage[i] < looseness * (1 - leverage[i]))
+    if (form.alpha[i] != 1 || distance * distance * leverage[i] < looseness * (1 - leverage[i]))
       tight.push_back(i - form.weights());
   }
   return tight;

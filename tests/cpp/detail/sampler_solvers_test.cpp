@@ -1,0 +1,174 @@
+// The sampler's linear algebra, against Eigen's dense routines.
+#include <boost/core/lightweight_test.hpp>
+
+#include <polyakit/detail/sample/kernels/facet_table.hpp>
+#include <polyakit/detail/sample/kernels/tilt/solver.hpp>
+#include <polyakit/detail/sample/moves/cones.hpp>
+#include <polyakit/detail/sample/moves/gram_factor.hpp>
+#include <polyakit/detail/sample/problem/factor_centre.hpp>
+#include <polyakit/detail/sample/problem/form_builder.hpp>
+
+using namespace polyakit;
+using namespace polyakit::detail;
+using namespace polyakit::detail::sampling;
+
+Matrix normals(Index rows, Index columns) {
+  static Engine rng(1);
+  return Matrix::NullaryExpr(rows, columns, [&] { return normal(rng); });
+}
+
+StandardForm form_of(const Vector& alpha, const Vector& point, const RowMatrix& A_eq, const RowMatrix& A_ub,
+                     const Vector& b_ub) {
+  Indices live(point.size());
+  std::iota(live.begin(), live.end(), 0);
+  return to_standard_form(
+      alpha, {point.size(), live, A_eq.sparseView(), A_eq * point, A_ub.sparseView(), b_ub, point, ""});
+}
+
+/// Two strata, two more equalities and an inequality, on eight weights.
+StandardForm mixed_form() {
+  const Vector point = Vector::LinSpaced(8, 1, 8) / 36;
+  RowMatrix A_eq = normals(4, 8);
+  A_eq.topRows(2) << 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 0, 0, 0, 0, 0;
+  const RowMatrix A_ub = normals(1, 8);
+  return form_of(Vector::LinSpaced(8, 4, 0.5), point, A_eq, A_ub, (A_ub * point).array() + 0.05);
+}
+
+/// p[0] >= p[1] >= ...
+StandardForm ordered_form(const Vector& alpha) {
+  const Index n = alpha.size();
+  RowMatrix steps = -RowMatrix::Identity(n - 1, n);
+  steps.rightCols(n - 1).diagonal().setOnes();
+  const Vector point = Vector::LinSpaced(n, double(n), 1);
+  return form_of(alpha, point / point.sum(), RowMatrix::Ones(1, n), steps, Vector::Zero(n - 1));
+}
+
+/// Every row, strata first.
+Matrix all_rows(const StandardForm& form) {
+  Matrix A = Matrix::Zero(form.codimension(), form.size());
+  for (Index i = 0; i < form.weights(); ++i) A(form.stratum[i], i) = 1;
+  A.bottomRows(form.constraints()) = form.A_transposed.transpose();
+  return A;
+}
+
+Matrix onto_rows(const Matrix& A) { return A.transpose() * Matrix(A * A.transpose()).llt().solve(A); }
+
+void the_projector_is_orthogonal() {
+  const StandardForm form = mixed_form();
+  BOOST_TEST(form.strata() == 2 && form.equalities() == 2 && form.slacks() == 1);
+  const Vector spread = normals(form.size(), 1).array().exp();
+  const Projector projector(form, spread, {});
+  const Matrix expected = onto_rows(all_rows(form) * spread.asDiagonal());
+  BOOST_TEST(projector.leverage().isApprox(expected.diagonal(), 1e-10));
+  Matrix columns = Matrix::Identity(form.size(), form.size());
+  projector.project_columns(columns, {});
+  BOOST_TEST((columns + expected).isIdentity(1e-10));
+}
+
+/// At a centre, the gradient is a combination of the rows.
+void the_centre_is_stationary() {
+  StandardForm form = mixed_form();
+  const auto miss = [&](const Vector& x, const Vector& gradient) {
+    const Vector scaled = x.cwiseProduct(gradient);
+    return (scaled - onto_rows(all_rows(form) * x.asDiagonal()) * scaled).norm();
+  };
+  const Vector x = find_centre(form, 0, {}).x;
+  BOOST_TEST((all_rows(form) * x).isApprox(all_rows(form) * form.interior, 1e-12));
+  BOOST_TEST_LT(miss(x, form.alpha.cwiseQuotient(x)), 0.01);
+  BOOST_TEST_GT(miss(form.interior, form.alpha.cwiseQuotient(form.interior)), 1);
+
+  form.factors = {normals(50, 8).cwiseAbs(), Vector::Zero(50), Vector::Constant(50, 20)};
+  const Vector y = find_centre_with_factors(form, {}).x;
+  Vector gradient = form.alpha.cwiseQuotient(y);
+  gradient.head(8) += form.factors.M.transpose() * form.factors.powers.cwiseQuotient(form.factors.values(y));
+  BOOST_TEST_LT(miss(y, gradient), 1);
+}
+
+void the_tilt_meets_the_rows() {
+  const StandardForm form = mixed_form();
+  const auto system = std::make_shared<TiltSystem>(form, find_centre(form, 0, {}));
+  for (int period : {1, 3}) {
+    TiltSolver solver(system);
+    solver.period = period;
+    LaneVector variates, x(form.size());
+    for (double shape : system->shape) variates.push_back(broadcast(shape * std::exp(normals(1, 1)(0) / 2)));
+    BOOST_TEST(std::isfinite(solver.solve(variates.data(), x.data())[0]));
+    const Vector point = Vector::NullaryExpr(form.size(), [&](Index i) { return x[i][0]; });
+    BOOST_TEST((all_rows(form) * point).isApprox(all_rows(form) * form.interior, 1e-10));
+    Vector rates(form.size());
+    for (Index c = 0; c < form.size(); ++c)
+      rates[system->variable[c]] = variates[c][0] / point[system->variable[c]];
+    BOOST_TEST((onto_rows(all_rows(form)) * rates).isApprox(rates, 1e-8));
+  }
+}
+
+void small_factorisations_solve() {
+  Matrix G = normals(5, 5) / 4;
+  G = Matrix(G + G.transpose()) + 3 * Matrix::Identity(5, 5);
+  G(0, 1) = G(1, 0) = 0;
+  const Vector right = normals(5, 1), expected = G.llt().solve(right);
+  const double log_determinant = 2 * G.llt().matrixLLT().diagonal().array().log().sum();
+
+  GramFactor factor(5);
+  factor.upper = G;
+  factor.factorise();
+  Vector solution = right;
+  factor.solve(solution);
+  BOOST_TEST(solution.isApprox(expected));
+  BOOST_TEST_LT(std::abs(factor.log_determinant() - log_determinant), 1e-12);
+
+  ArrowMatrix arrow(2, 3, 4);
+  LaneVector lanes;
+  for (Index i = 0; i < 5; ++i) {
+    lanes.push_back(broadcast(right[i]));
+    if (i < 2) arrow.diagonal[i] = broadcast(G(i, i));
+    for (Index j = 0; j < 3; ++j) (i < 2 ? arrow.cross(i) : arrow.dense(i - 2))[j] = broadcast(G(i, 2 + j));
+  }
+  arrow.factor();
+  arrow.solve_in_place(lanes.data());
+  for (Index i = 0; i < 5; ++i) BOOST_TEST_LT(std::abs(lanes[i][1] - expected[i]), 1e-12);
+  BOOST_TEST_LT(std::abs(arrow.log_determinant()[1] - log_determinant), 1e-12);
+}
+
+void the_tableau_keeps_what_doubles_lose() {
+  const StandardForm form = ordered_form(Vector::Ones(3));
+  LogTableau tableau(form);
+  // p is (1, e^-900, e^-900), with the last two apart by e^-2000.
+  for (Index s = 0; s < 2; ++s) tableau.logs[3 + s] = form.A_transposed(0, s) != 0 ? 0 : -2000;
+  tableau.logs.head(3) << 0, -900, -900;
+  tableau.refactor();
+  BOOST_TEST_LT(std::abs(tableau.difference(1, 1, 2).log() - (-2000 + std::log(2.0))), 1e-9);
+}
+
+void an_ordering_is_a_simplex_in_its_gaps() {
+  const StandardForm form = ordered_form(Vector::Ones(5));
+  const FacetMap map = find_facets(form);
+  BOOST_TEST_EQ(map.rules.size(), 4u);
+  Vector values = form.interior(map.facet);
+  map.to_weights(values);
+  BOOST_TEST(values.isApprox(form.interior.head(5)));
+  Matrix forth = Matrix::Identity(5, 5), back = forth;
+  for (Index k = 0; k < 5; ++k) {
+    map.to_weights(forth.col(k));
+    map.to_facets(back.col(k));
+  }
+  BOOST_TEST(back.isApprox(forth.transpose()));
+}
+
+void a_cone_has_the_order_of_its_alphas() {
+  const std::vector<Cone> cones = find_cones(ordered_form(Vector{{9, 0.01, 0.02, 0.04}}), {1, 2, 3}, {});
+  BOOST_TEST_EQ(cones.size(), 2u);
+  BOOST_TEST(cones[0].members.size() == 5 && std::abs(cones[0].order - 0.07) < 1e-12);
+  BOOST_TEST(cones[1].members.size() == 3 && std::abs(cones[1].order - 0.06) < 1e-12);
+}
+
+int main() {
+  the_projector_is_orthogonal();
+  the_centre_is_stationary();
+  the_tilt_meets_the_rows();
+  small_factorisations_solve();
+  the_tableau_keeps_what_doubles_lose();
+  an_ordering_is_a_simplex_in_its_gaps();
+  a_cone_has_the_order_of_its_alphas();
+  return boost::report_errors();
+}
