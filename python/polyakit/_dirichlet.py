@@ -8,10 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._arguments import Floats, Seed, finite_floats, floats, require_memory, seed_from, whole_number
-from ._labels import aligned, common_labels, labels_in
+from ._chain import Chain, MixingError, public_mixing_errors
+from ._labels import aligned, as_pandas, common_labels, labels_in
+from ._likelihood import CONSTANT, Likelihood, read_factors, take_measured
 from ._native import core
 from ._polytope import Polytope
-from ._polytope.constraints import variable_labels
+from ._polytope.constraints import align_sides, read_constraints, variable_labels
 from ._run import Run
 from ._run.driver import run_chains
 from ._run.outputs import Outputs
@@ -19,11 +21,9 @@ from ._run.workers import Threads, Workers, read_workers
 from ._storage.archive import Arrays, prefixed
 from ._storage.files import FilePath
 
+__all__ = ["METHODS", "ConstrainedDirichlet", "MixingError"]
+
 METHODS = core.sample.methods
-
-
-class MixingError(ValueError):
-    """The warm-up found no kernel that gives nearly independent draws within its budget."""
 
 
 class ConstrainedDirichlet:
@@ -34,15 +34,23 @@ class ConstrainedDirichlet:
     alpha : array_like
         Each is from 1e-8 to 1e12, or 0, which forces its variable to zero. The index of a Series names the
         variables, and other labelled arguments are matched to it.
-    A_ub, b_ub, A_eq, b_eq, bounds : optional
-        As for `Polytope`.
+    A_ub, b_ub, A_eq, b_eq, bounds, groups : optional
+        As for `Polytope`. Each group has its own Dirichlet.
+    factors : (M, powers), optional
+        Multiplies the density by ``prod((M @ p) ** powers)``, and confines p to ``M @ p >= 0``. M may be
+        sparse. The powers, one for each row or one for all, are above -1.
+    sd_eq : array_like, optional
+        For each row of `A_eq`, the standard deviation of the Gaussian error with which its `b_eq` was
+        measured. 0 is exact.
+    polytope : Polytope, optional
+        A set that is already reduced, in place of the constraints and groups.
 
     Raises
     ------
     InfeasibleError
         If no probability vector satisfies the constraints.
     ValueError
-        If the density has infinite mass.
+        If the density has infinite mass, or the likelihood is zero on the whole set.
     """
 
     def __init__(
@@ -54,32 +62,49 @@ class ConstrainedDirichlet:
         A_eq: Any = None,
         b_eq: Any = None,
         bounds: Any = None,
+        groups: Any = None,
+        factors: tuple[Any, Any] | None = None,
+        sd_eq: ArrayLike | None = None,
+        polytope: Polytope | None = None,
     ) -> None:
-        constraints = {"A_ub": A_ub, "b_ub": b_ub, "A_eq": A_eq, "b_eq": b_eq, "bounds": bounds}
-        values, own, others = _read_alpha(alpha), labels_in(alpha), variable_labels(constraints)
-        labels = common_labels(own + others)
+        if not isinstance(polytope, Polytope | None):
+            raise TypeError(f"polytope must be a Polytope, not {type(polytope).__name__}")
+        given = {"A_ub": A_ub, "b_ub": b_ub, "A_eq": A_eq, "b_eq": b_eq, "bounds": bounds, "groups": groups}
+        own, others = labels_in(alpha), variable_labels(given)
+        if isinstance(factors, tuple | list) and factors:
+            others += labels_in(as_pandas(factors[0]))
+        labels = (polytope and polytope._labels) or common_labels(own + others)
+        values = _read_alpha(aligned(alpha, labels, "alpha") if polytope else alpha)
+        n = len(values)
+        constraints = read_constraints(n, np.flatnonzero(values == 0), labels, **given)
         is_rearranged = any(other != labels and set(other) == set(labels or ()) for other in others)
-        polytope = Polytope._with_zeros(len(values), np.flatnonzero(values == 0), labels, **constraints)
-        if is_rearranged and labels not in own and np.ptp(values) > 0:
+        if is_rearranged and not polytope and labels not in own and np.ptp(values) > 0:
             raise ValueError(
                 "the constraints have their labels in different orders, and alpha has none to say which "
                 "it follows; pass it as a Series"
             )
-        self.__setstate__((values, polytope))
+        exact, measured, sd = take_measured(constraints.eq, align_sides(A_eq, sd_eq, "A_eq", "sd_eq"), n)
+        likelihood = Likelihood(read_factors(factors, n, labels), measured, sd)
+        constraints = constraints._replace(eq=exact)
+        region = polytope._reused(constraints, labels) if polytope else Polytope._of(constraints, labels)
+        self.__setstate__((values, region, likelihood.to_arrays()))
 
-    def __getstate__(self) -> tuple[Floats, Polytope]:
-        return self.alpha, self.polytope
+    def __getstate__(self) -> tuple[Any, ...]:
+        return self.alpha, self.polytope, self._likelihood.to_arrays()
 
-    def __setstate__(self, state: tuple[Floats, Polytope]) -> None:
-        self.alpha, self.polytope = state
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        self.alpha: Floats = state[0]
+        self.polytope: Polytope = state[1]
+        self._likelihood = Likelihood.from_arrays(state[2], len(self.alpha)) if state[2:] else CONSTANT
         self.alpha.flags.writeable = False
-        self._native = core.sample.Target(*self._native_arguments())
+        self._native = core.sample.ConstrainedDirichlet(*self._native_arguments())
 
     def _native_arguments(self) -> tuple[Any, ...]:
-        return self.alpha, *self.polytope._rounded
+        return self.alpha, *self.polytope._rounded, *self._likelihood
 
     def _to_arrays(self) -> Arrays:
-        return {"alpha": self.alpha} | prefixed("constraints_", self.polytope._to_arrays())
+        constraints = prefixed("constraints_", self.polytope._to_arrays())
+        return {"alpha": self.alpha} | constraints | prefixed("likelihood_", self._likelihood.to_arrays())
 
     def __repr__(self) -> str:
         return f"<ConstrainedDirichlet of dimension {self.polytope.dim} in {len(self.alpha)} variables>"
@@ -141,17 +166,26 @@ class ConstrainedDirichlet:
         seed = seed_from(rng)
 
         def begin() -> Run:
-            try:
+            with public_mixing_errors():
                 sampler = self._native.warm_up(method, spacing, outputs.matrix, seed, team.threads)
                 burn_in = sampler.tuning()["burn_in"] if start is None or thin is None else 0
                 # A start's burn-in may fail, and an executor could not send the compiled error back.
                 starters = team if start is None else Threads(team.threads, outputs)
                 return Run(self, sampler, outputs, starters.start(sampler, seed, chains, starts, burn_in))
-            except core.sample.MixingError as error:
-                raise MixingError(*error.args) from None
 
         request = {"method": method, "thin": spacing, "start": starts, "rng": None if rng is None else seed}
         return run_chains(Run, self, begin, shape, team, progress, checkpoint, request)
+
+    def chain(self, start: ArrayLike | None = None, *, rng: Seed = None) -> Chain:
+        """One chain to step by hand, as inside a Gibbs sampler.
+
+        It is at `start` if that is given, and otherwise at a draw. It raises `MixingError` as `sample` does.
+        """
+        starts, seed = self._read_starts(start, 1), seed_from(rng)
+        with public_mixing_errors():
+            sampler = self._native.warm_up("auto", 0, starts[:0], seed, 1)
+        (first,) = sampler.start(seed, 0, 1, starts, 0 if len(starts) else sampler.tuning()["burn_in"], 1)
+        return Chain(core.sample.Chain(sampler, first), self.polytope._labels)
 
     def _read_starts(self, start: ArrayLike | None, chains: int) -> Floats:
         n = len(self.alpha)

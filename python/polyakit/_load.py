@@ -29,7 +29,7 @@ def load(path: FilePath) -> Run:
         alpha = stored(arrays, "alpha", np.float64, (None,))
         constraints = unprefixed("constraints_", arrays) | {"size": np.array(len(alpha))}
         posterior = ConstrainedDirichlet.__new__(ConstrainedDirichlet)
-        posterior.__setstate__((alpha, Polytope._from_arrays(constraints)))
+        posterior.__setstate__((alpha, Polytope._from_arrays(constraints), unprefixed("likelihood_", arrays)))
         if "variable_labels" in arrays:
             posterior.polytope._labels = stored_labels(arrays, "variable_labels", len(alpha))
         return Run._from_arrays(posterior, arrays)

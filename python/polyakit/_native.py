@@ -12,8 +12,13 @@ from . import _exact as exact
 __all__ = ["core", "exact", "level"]
 
 
+def usable_levels() -> list[str]:
+    """The instruction sets that this processor runs and this build has, best first."""
+    return [name for name in exact.processor_levels() if find_spec(f"polyakit._core_{name}")]
+
+
 def _choose_level() -> str:
-    usable = [name for name in exact.processor_levels() if find_spec(f"polyakit._core_{name}")]
+    usable = usable_levels()
     if not usable:
         raise ImportError("this build has no module for this processor; build it without POLYAKIT_LEVELS")
     wanted = os.environ.get("POLYAKIT_LEVEL") or usable[0]

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 from marginals import Marginals
+from model_problems import model_case
 from observed_problems import Case, observed_case
 from problems import Array
 from scipy import stats
@@ -101,10 +102,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--problems", type=int, default=2000)
     parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--models", action="store_true", help="test groups, factors and errors instead")
     options = parser.parse_args()
     families = defaultdict(dict)
     for seed in range(options.first_seed, options.first_seed + options.problems):
-        name, case = observed_case(seed)
+        name, case = (model_case if options.models else observed_case)(seed)
         families[name][seed] = judge(case, seed)
     report(families)
 

@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 
 import polyakit as pk
+from polyakit._polytope.constraints import read_constraints
 
 Row = tuple[list[Fraction], Fraction]
 
@@ -42,7 +43,7 @@ class Case:
                 given[f"b_{kind}"].append(number(b))
             else:
                 bounds[index][kind == "upper"] = number(b / a[index])
-        return pk.Polytope._with_zeros(self.n, self.zeros, bounds=bounds, **given)
+        return pk.Polytope._of(read_constraints(self.n, self.zeros, bounds=bounds, **given))
 
 
 class Tableau:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Set
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -34,9 +34,11 @@ class Constraints(NamedTuple):
     bounds: Numbers | None
     """A pair for each variable, or one for all."""
     zeros: Integers
+    groups: Integers | None = None
+    """Numbered from 0."""
 
     def to_native(self) -> exact.Constraints:
-        native = exact.Constraints(self.size)
+        native = exact.Constraints(self.size if self.groups is None else self.groups.tolist())
         for equal, rows in enumerate((self.ub, self.eq)):
             if rows is not None:
                 native.add_rows(bool(equal), *rows)
@@ -56,18 +58,27 @@ def read_constraints(
     A_eq: Any = None,
     b_eq: Any = None,
     bounds: Any = None,
+    groups: Any = None,
 ) -> Constraints:
     """Whatever has labels is put in the order of `labels`."""
     size = _read_size(n)
     ub, eq = _read_rows(A_ub, b_ub, size, "ub", labels), _read_rows(A_eq, b_eq, size, "eq", labels)
     if _is_by_variable(bounds):
         bounds = aligned(bounds, labels, "bounds", axis=0)
-    return Constraints(size, ub, eq, _read_bounds(as_pandas(bounds), size), np.array(zeros, dtype=np.int64))
+    pairs, numbers = (
+        _read_bounds(as_pandas(bounds), size),
+        _read_groups(aligned(groups, labels, "groups"), size),
+    )
+    return Constraints(size, ub, eq, pairs, np.array(zeros, dtype=np.int64), numbers)
 
 
 def variable_labels(constraints: Mapping[str, Any]) -> list[list[Hashable]]:
     """Each set of labels that the arguments give to the variables."""
-    found = [labels for name in ("A_ub", "A_eq") for labels in labels_in(as_pandas(constraints.get(name)))]
+    found = [
+        labels
+        for name in ("A_ub", "A_eq", "groups")
+        for labels in labels_in(as_pandas(constraints.get(name)))
+    ]
     bounds = constraints.get("bounds")
     return [labels for labels in found + labels_in(bounds, 0) * _is_by_variable(bounds) if labels]
 
@@ -91,6 +102,27 @@ def _read_size(n: Any) -> int:
     size = whole_number(n, "n", least=1, most=exact.most_variables)
     require_memory((20, size), "the working arrays")
     return size
+
+
+def _read_groups(groups: Any, size: int) -> Integers | None:
+    if groups is None:
+        return None
+    if isinstance(groups, str | Mapping | Set) or not isinstance(groups, Iterable):
+        raise TypeError(
+            f"groups must be a sequence with a label for each variable, not {type(groups).__name__}"
+        )
+    names, numbers = list(groups), dict[Hashable, int]()
+    if len(names) != size:
+        raise ValueError(f"groups has {len(names)} labels, but there are {size} variables")
+    for j, name in enumerate(names):
+        if (
+            not isinstance(name, Hashable)
+            or name is None
+            or (str(name) in ("nan", "<NA>", "NaT") and not isinstance(name, str))
+        ):
+            raise ValueError(f"groups[{j}] is {name!r:.40}, which is no label")
+        numbers.setdefault(name, len(numbers))
+    return np.array([numbers[name] for name in names], dtype=np.int64) if len(numbers) > 1 else None
 
 
 def _read_rows(A: Any, b: Any, size: int, kind: str, labels: Labels) -> Rows | None:
@@ -179,6 +211,8 @@ def to_arrays(constraints: Constraints) -> Arrays:
             store(f"b_{kind}", rows.rhs)
             if rows.indices is not None:
                 arrays[f"A_{kind}_indptr"], arrays[f"A_{kind}_indices"] = rows.indptr, rows.indices
+    if constraints.groups is not None:
+        arrays["groups"] = constraints.groups
     if constraints.bounds is not None:
         store("bounds", constraints.bounds)
     for name, array in arrays.items():
@@ -193,7 +227,8 @@ def from_arrays(arrays: Arrays) -> Constraints:
     bounds = _stored_numbers(arrays, "bounds") if any(key.startswith("bounds") for key in arrays) else None
     require_sound(bounds is None or bounds.values.size in (2, 2 * size), "bounds")
     ub, eq = (_stored_rows(arrays, size, kind) for kind in ("ub", "eq"))
-    return Constraints(size, ub, eq, bounds, stored(arrays, "zeros", np.int64, (None,)))
+    groups = stored(arrays, "groups", np.int64, (size,)) if "groups" in arrays else None
+    return Constraints(size, ub, eq, bounds, stored(arrays, "zeros", np.int64, (None,)), groups)
 
 
 def _stored_numbers(arrays: Arrays, name: str) -> Numbers:

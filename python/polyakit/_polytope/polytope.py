@@ -22,7 +22,8 @@ class Certificate(NamedTuple):
 
     Write each constraint as ``a @ p <= b`` or ``a @ p == b``, and a lower bound as ``-p[j] <= -low``.
     The sum of ``multiplier * (a - b)`` is then positive in every entry, though its product with a
-    feasible p could not be. Only equalities have negative multipliers.
+    feasible p could not be. Only equalities have negative multipliers. With groups, the least entries of the sum of
+    ``multiplier * a`` in each group add up to more than the sum of ``multiplier * b``.
     """
 
     ub: dict[int, Fraction]
@@ -71,6 +72,7 @@ class RoundedPolytope(NamedTuple):
     ub: SparseRows
     interior: Floats
     unresolved: str
+    group: list[int]
 
 
 class Polytope:
@@ -85,6 +87,8 @@ class Polytope:
         as ``"1/3"`` are exact. A row that holds a float with a fractional part is trusted to 12 digits.
     bounds : (low, high) or a sequence of `n` such pairs, optional
         ``low <= p[j] <= high``. None or an infinity means no bound.
+    groups : sequence of `n` labels, optional
+        The variables of each label sum to 1, in place of them all. Rows may span groups.
 
     Arguments with pandas labels are matched by name. The first of them gives the order of the variables.
 
@@ -105,17 +109,41 @@ class Polytope:
         A_eq: Any = None,
         b_eq: Any = None,
         bounds: Any = None,
+        groups: Any = None,
     ) -> None:
-        constraints = {"A_ub": A_ub, "b_ub": b_ub, "A_eq": A_eq, "b_eq": b_eq, "bounds": bounds}
+        constraints = {
+            "A_ub": A_ub,
+            "b_ub": b_ub,
+            "A_eq": A_eq,
+            "b_eq": b_eq,
+            "bounds": bounds,
+            "groups": groups,
+        }
         self._labels = common_labels(variable_labels(constraints))
         self._reduce(read_constraints(n, (), self._labels, **constraints))
 
     @classmethod
-    def _with_zeros(cls, n: int, zeros: Any, labels: Labels = None, **constraints: Any) -> Polytope:
-        """`zeros` lists the variables whose alpha is 0."""
-        polytope = cls.__new__(cls)._reduce(read_constraints(n, zeros, labels, **constraints))
+    def _of(cls, constraints: Constraints, labels: Labels = None) -> Polytope:
+        polytope = cls.__new__(cls)._reduce(constraints)
         polytope._labels = labels
         return polytope
+
+    def _reused(self, more: Constraints, labels: Labels) -> Polytope:
+        """This set under `labels`. Of `more`, only zeros may add to it, and only new ones cost a reduction."""
+        if more.size != self.n:
+            raise ValueError(f"alpha has {more.size} entries, but the polytope has {self.n} variables")
+        if more.ub or more.eq or more.bounds or more.groups is not None:
+            raise ValueError(
+                "polytope stands in place of the constraints and groups; beside it, only rows with a "
+                "positive sd_eq may be given"
+            )
+        if len(more.zeros) and not np.isin(more.zeros, self.zero_variables).all():
+            return self._of(
+                self._constraints._replace(zeros=np.union1d(self._constraints.zeros, more.zeros)), labels
+            )
+        twin = Polytope.__new__(Polytope)
+        vars(twin).update(vars(self), _labels=labels)
+        return self if labels == self._labels else twin
 
     @classmethod
     def _from_arrays(cls, arrays: dict[str, Any]) -> Polytope:

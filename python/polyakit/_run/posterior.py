@@ -13,7 +13,7 @@ from .._storage.archive import Arrays
 class Posterior(Protocol):
     alpha: Floats
     polytope: Polytope
-    _native: core.sample.Target
+    _native: core.sample.ConstrainedDirichlet
 
     def _native_arguments(self) -> tuple[Any, ...]:
         """Plain arrays, from which a worker builds `_native` with no reduction."""

@@ -15,7 +15,8 @@ from .files import FilePath, whole_file
 
 Arrays: TypeAlias = dict[str, NDArray[Any]]
 
-VERSION = 1
+VERSION = 2
+_ADDED_IN_VERSION_2 = ("constraints_groups", "likelihood_")
 RUN, CHECKPOINT, CHUNK = "polyakit run", "polyakit checkpoint", "polyakit chunk"
 
 
@@ -59,8 +60,10 @@ def naming(path: FilePath) -> Iterator[None]:
 
 
 def write_archive(path: FilePath, kind: str, arrays: Arrays) -> None:
+    # A release that would ignore a part of the problem must refuse the file, and need refuse no other.
+    version = 2 if any(name.startswith(_ADDED_IN_VERSION_2) for name in arrays) else 1
     # A zip file has no checksum over its directory, so the list shows when an array has dropped out.
-    contents: dict[str, Any] = {"format": kind, "version": VERSION, "contents": list(arrays), **arrays}
+    contents: dict[str, Any] = {"format": kind, "version": version, "contents": list(arrays), **arrays}
     with whole_file(file_path(path, "path")) as file:
         np.savez(file, **contents)
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from .._names import matches, suggestion
 
-_KEYS = ("alpha", "A_ub", "b_ub", "A_eq", "b_eq", "bounds", "outmat", "names")
+_KEYS = ("alpha", "A_ub", "b_ub", "A_eq", "b_eq", "bounds", "groups", "factors", "sd_eq", "outmat", "names")
 _MOST_BYTES = 2**28
 
 

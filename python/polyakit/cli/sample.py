@@ -1,11 +1,14 @@
 """Draws from a Dirichlet distribution under linear constraints, and prints a summary of the draws.
 
-The problem is a JSON or TOML file. Only alpha is needed; p >= 0 and sum(p) = 1 always hold.
+The problem is a JSON or TOML file. Only alpha is needed; p >= 0 and sum(p) = 1 need no rows.
 
   {"alpha": [2, 3, 1],
    "A_ub": [[1, -1, 0]], "b_ub": [0],        A_ub p <= b_ub
    "A_eq": [[0, 0, 1]], "b_eq": ["1/3"],     A_eq p = b_eq; a string is an exact number
    "bounds": [0.1, null],                    for every p[j], or a pair for each
+   "groups": ["a", "a", "b"],                each group sums to 1, in place of all p
+   "factors": [[[1, 1, 0]], [4]],            [M, powers]: the density times prod (M p)^powers
+   "sd_eq": [0.05],                          each b_eq was measured with this Gaussian error
    "outmat": [[1, 2, 3]], "names": ["mean"]} record outmat p in place of p; name the outputs
 
   polyakit sample problem.json --draws 1000 --seed 1 --out run.npz

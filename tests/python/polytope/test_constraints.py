@@ -14,6 +14,7 @@ from scipy import sparse
 from scipy.optimize import Bounds
 
 import polyakit as pk
+from polyakit._polytope.constraints import read_constraints
 from polyakit._polytope.numbers import parse_rational
 
 ROWS = np.array([[1.0, 0, 0, 1], [0, 1, 0, 0], [0, 0, 1, 0]])
@@ -253,7 +254,7 @@ def stored_example():
         "A_eq": [[1, 0, 0, "-1/3"]],
         "b_eq": [0],
     }
-    return pk.Polytope._with_zeros(4, [], bounds=(0, Fraction(9, 10)), **rows)
+    return pk.Polytope._of(read_constraints(4, [], bounds=(0, Fraction(9, 10)), **rows))
 
 
 def test_stored_constraints_come_back_exactly():
@@ -263,7 +264,7 @@ def test_stored_constraints_come_back_exactly():
     for copy in pk.Polytope._from_arrays(np.load(file)), pickle.loads(pickle.dumps(region)):
         assert repr(copy) == "<Polytope of dimension 0 in 4 variables: 3 implied rows, 0 zero variables>"
         assert copy.interior_point(exact=True) == region.interior_point(exact=True)
-    assert pickle.loads(pickle.dumps(pk.Polytope._with_zeros(3, [1]))).zero_variables == [1]
+    assert pickle.loads(pickle.dumps(pk.Polytope._of(read_constraints(3, [1])))).zero_variables == [1]
 
 
 def test_a_missing_or_retyped_stored_array_is_refused():

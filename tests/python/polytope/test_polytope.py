@@ -23,6 +23,7 @@ from scipy import sparse
 from scipy.optimize import linprog
 
 import polyakit as pk
+from polyakit._polytope.constraints import read_constraints
 
 CASES = json.loads((Path(__file__).parents[1] / "cases" / "reduction_cases.json").read_text())
 
@@ -47,7 +48,7 @@ def assert_samplable(region):
 
 def conflict(n, zeros=(), **constraints):
     with pytest.raises(pk.InfeasibleError) as caught:
-        pk.Polytope._with_zeros(n, zeros, **constraints)
+        pk.Polytope._of(read_constraints(n, zeros, **constraints))
     return caught.value
 
 
