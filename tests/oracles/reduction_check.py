@@ -42,7 +42,9 @@ class Case:
                 given[f"A_{kind}"].append(list(map(number, a)))
                 given[f"b_{kind}"].append(number(b))
             else:
-                bounds[index][kind == "upper"] = number(b / a[index])
+                bounds[index][kind == "upper"] = number(
+                    b / a[index] if kind == "upper" else max(b / a[index], 0)
+                )
         return pk.Polytope._of(read_constraints(self.n, self.zeros, bounds=bounds, **given))
 
 

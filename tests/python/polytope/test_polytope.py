@@ -127,7 +127,7 @@ def test_fixed_weights_beside_thin_ranges_need_no_exact_pivoting(number):
     n, x = 2000, rng.integers(0, 1000, (6, 2000))
     counts, widths = rng.integers(1, 10, n) ** 4, rng.integers(0, 3, n)
     shares = np.frompyfunc(lambda count: number(Fraction(int(count), int(counts.sum()))), 1, 1)
-    bounds = shares(np.column_stack([counts - widths, counts + widths]))
+    bounds = shares(np.column_stack([np.maximum(counts - widths, 0), counts + widths]))
     b_ub = shares(np.r_[x @ counts + [0, 0, 0, 1, 1, 1], -x @ counts])
     region = pk.Polytope(n, A_ub=np.vstack([x, -x]), b_ub=b_ub, bounds=bounds)
     assert (region.dim, region.implied_rows) == (np.count_nonzero(widths) - 4, [0, 1, 2, 6, 7, 8])

@@ -223,7 +223,7 @@ def test_foreign_files_are_refused_and_run_no_code(saved, tmp_path):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"version": 2}, "format 2, from a newer polyakit"),
+        ({"version": 3}, "format 3, from a newer polyakit"),
         ({"tuning_kernel": "warp"}, "no kernel named 'warp'"),
         ({"tuning_thin": 0}, "tuning does not suit"),
         ({"tuning_thin": 1.5}, "thin has the wrong type"),
