@@ -52,7 +52,7 @@ inline constexpr double least_resolved_bound = 1e-10;
 /// in for a value that has.
 inline constexpr double least_testable = 1e-280, underflowed = 1e-305;
 /// The tilt weighs a proposal by the Hessian at a Newton decrement under the first. The point itself meets
-/// the rows to a squared residual of the second, plus the third times that of the right-hand side.
+/// each row to a squared residual of the second, plus the third times the square of the size of its terms.
 inline constexpr double tilt_decrement = 1e-11, tilt_residual = 1e-23, tilt_relative_residual = 1e-28;
 
 // When draws count as nearly independent.

@@ -20,20 +20,20 @@ class TiltSolver {
         secants_(unknowns()),
         residual_(theta.size()),
         step_(theta.size()),
-        newton_(theta.size()) {}
+        newton_(theta.size()),
+        strictness_(1 / (tilt_residual + tilt_relative_residual * system_->gross.array().square())) {}
 
   /// Writes each variable to `x`, and returns the log of the importance weight, or NaN on failure.
   Lanes solve(const Lanes* variates, Lanes* x) {
     constexpr int most_polishes = 4;
     const LaneMask converged = iterate(variates);
     const Lanes log_determinant = hessian_.log_determinant();
-    const double tolerance = tilt_residual + tilt_relative_residual * system_->target.squaredNorm();
     LaneMask open = converged;
     for (int pass = 0; pass < most_polishes && (pass == 0 || any(open)); ++pass) {
       if (pass > 0) newton_step();
       for (std::size_t k = 0; k < theta.size(); ++k) theta[k] += open ? newton_[k] : Lanes{};
       evaluate(variates, Hessian::keep, x);
-      open &= ~(dot(residual_.data(), residual_.data(), Index(theta.size())) < tolerance);
+      open &= ~meets_the_rows();
     }
     // To give up on a region of theta costs no exactness, since the target makes x independent of it.
     has_failed = (~converged | open) & (least_rate_ > small_rate);
@@ -72,6 +72,12 @@ class TiltSolver {
 
   /// The rest of theta pads the last panel, and stays zero.
   Index unknowns() const { return system_->strata + system_->rows; }
+
+  LaneMask meets_the_rows() const {
+    Lanes sum{};
+    for (Index k = 0; k < unknowns(); ++k) sum += residual_[k] * residual_[k] * strictness_[k];
+    return sum < 1;
+  }
 
   /// Newton's method from the centre. Returns the lanes that stopped one short step from their root, with
   /// that step in `newton_`, and the Hessian at their theta.
@@ -262,6 +268,7 @@ class TiltSolver {
   ArrowMatrix hessian_;
   Secants secants_;
   LaneVector residual_, step_, newton_;
+  Vector strictness_;  ///< One over each row's squared tolerance.
   Lanes least_rate_{}, log_numerator_{};
   /// For the chunk in hand: r, y, and -dy/dr.
   Lanes rate_[Chunk::most_columns] = {}, value_[Chunk::most_columns] = {},

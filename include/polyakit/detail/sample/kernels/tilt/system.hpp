@@ -43,7 +43,8 @@ struct TiltSystem {
         panels((rows + panel_width - 1) / panel_width),
         variable(form.size()),
         coefficients(panels * form.size()),
-        target(Vector::Zero(strata + panels * panel_width)) {
+        target(Vector::Zero(strata + panels * panel_width)),
+        gross(target) {
     const auto group = [&](Index i) {
       return std::pair(i < form.weights() ? form.stratum[i] : strata - 1, form.is_bounded(i));
     };
@@ -67,11 +68,12 @@ struct TiltSystem {
       middle[c] = (centre.x[i] - offset[c]) / unit[c];
       const double scale = unit[c] / projector.spread[i];
       in_stratum[c] = scale * projector.stratum_part[i];
-      target[stratum] += in_stratum[c] * middle[c];
+      gross[stratum] = target[stratum] += in_stratum[c] * middle[c];
       for (Index k = 0; k < rows; ++k) {
         const double coefficient = scale * projector.basis(i, k);
         coefficients[k / panel_width * size() + c][k % panel_width] = coefficient;
         target[strata + k] += coefficient * middle[c];
+        gross[strata + k] += std::abs(coefficient * middle[c]);
       }
       has_bounded_weights |= is_bounded && i < form.weights();
     }
@@ -89,6 +91,7 @@ struct TiltSystem {
   Vector shape, excess_rate, offset, unit, base, leverage;
   Vector middle;  ///< y at the centre.
   Vector target;  ///< The right-hand sides: strata, then the other rows.
+  Vector gross;   ///< The sum of the sizes of each row's terms, which sets its rounding.
   bool has_bounded_weights = false;
 };
 
