@@ -7,6 +7,7 @@ from ._native import level
 
 if TYPE_CHECKING:
     from . import rcompat, survey
+    from ._chain import Chain
     from ._combine import Combined, CombineWarning, combine, read_cmdstan
     from ._dirichlet import ConstrainedDirichlet, MixingError
     from ._load import load
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 __all__ = [
+    "Chain",
     "CombineWarning",
     "Combined",
     "ConstrainedDirichlet",
@@ -35,6 +37,7 @@ __all__ = [
 ]
 
 _MODULES = {
+    "_chain": ("Chain",),
     "_combine": ("Combined", "CombineWarning", "combine", "read_cmdstan"),
     "_dirichlet": ("ConstrainedDirichlet", "MixingError"),
     "_load": ("load",),
