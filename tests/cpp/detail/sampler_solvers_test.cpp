@@ -43,26 +43,41 @@ StandardForm ordered_form(const Vector& alpha) {
   return form_of(alpha, point / point.sum(), RowMatrix::Ones(1, n), steps, Vector::Zero(n - 1));
 }
 
-/// Every row, strata first.
-Matrix all_rows(const StandardForm& form) {
-  Matrix A = Matrix::Zero(form.codimension(), form.size());
-  for (Index i = 0; i < form.weights(); ++i) A(form.stratum[i], i) = 1;
-  A.bottomRows(form.constraints()) = form.A_transposed.transpose();
-  return A;
-}
+Matrix all_rows(const StandardForm& form) { return form.all_rows(); }
 
 Matrix onto_rows(const Matrix& A) { return A.transpose() * Matrix(A * A.transpose()).llt().solve(A); }
 
-void the_projector_is_orthogonal() {
-  const StandardForm form = mixed_form();
-  BOOST_TEST(form.strata() == 2 && form.equalities() == 2 && form.slacks() == 1);
-  const Vector spread = normals(form.size(), 1).array().exp();
-  const Projector projector(form, spread, {});
-  const Matrix expected = onto_rows(all_rows(form) * spread.asDiagonal());
-  BOOST_TEST(projector.leverage().isApprox(expected.diagonal(), 1e-10));
+void check_projection(const StandardForm& form, const Vector& spread, const Projection& projection) {
+  const Matrix rows = all_rows(form) * spread.asDiagonal(), expected = onto_rows(rows);
+  Projection::Workspace work(form);
+  BOOST_TEST(projection.leverage().isApprox(expected.diagonal(), 1e-10));
   Matrix columns = Matrix::Identity(form.size(), form.size());
-  projector.project_columns(columns, {});
+  projection.project_columns(columns, work);
   BOOST_TEST((columns + expected).isIdentity(1e-10));
+  Vector step = normals(form.size(), 1);
+  const Vector shortest = expected * step;
+  work.residual = rows * step;
+  projection.make_up(step, work);
+  BOOST_TEST(step.isApprox(shortest, 1e-10));
+}
+
+void each_projection_is_orthogonal() {
+  const StandardForm mixed = mixed_form();
+  BOOST_TEST(mixed.strata() == 2 && mixed.equalities() == 2 && mixed.slacks() == 1);
+  for (const StandardForm& form : {mixed, ordered_form(Vector::Ones(30))}) {
+    const Vector spread = normals(form.size(), 1).array().exp();
+    check_projection(form, spread, RowBasis(form, spread, {}));
+    check_projection(form, spread, MoveBasis(form, spread, {}));
+    check_projection(form, spread, *SparseGram::make(form, spread, infinity));
+  }
+}
+
+void a_sparse_factor_declines_rows_that_are_nearly_dependent() {
+  RowMatrix A_eq(3, 4);
+  A_eq << 1, 1, 1, 1, 1, 2, 3, 4, 1, 2, 3, 4 + 1e-7;
+  const StandardForm form =
+      form_of(Vector::Ones(4), Vector::Constant(4, 0.25), A_eq, RowMatrix(0, 4), Vector());
+  BOOST_TEST(!SparseGram::make(form, form.interior, infinity));
 }
 
 /// At a centre, the gradient is a combination of the rows.
@@ -86,7 +101,7 @@ void the_centre_is_stationary() {
 
 void the_tilt_meets_the_rows() {
   const StandardForm form = mixed_form();
-  const auto system = std::make_shared<TiltSystem>(form, find_centre(form, 0, {}));
+  const auto system = std::make_shared<TiltSystem>(form, find_centre(form, 0, {}), Interrupt());
   for (int period : {1, 3}) {
     TiltSolver solver(system);
     solver.period = period;
@@ -134,7 +149,7 @@ void the_tableau_keeps_what_doubles_lose() {
   const StandardForm form = ordered_form(Vector::Ones(3));
   LogTableau tableau(form);
   // p is (1, e^-900, e^-900), with the last two apart by e^-2000.
-  for (Index s = 0; s < 2; ++s) tableau.logs[3 + s] = form.A_transposed(0, s) != 0 ? 0 : -2000;
+  for (Index s = 0; s < 2; ++s) tableau.logs[3 + s] = form.A_ub.coeff(s, 0) != 0 ? 0 : -2000;
   tableau.logs.head(3) << 0, -900, -900;
   tableau.refactor();
   BOOST_TEST_LT(std::abs(tableau.difference(1, 1, 2).log() - (-2000 + std::log(2.0))), 1e-9);
@@ -163,7 +178,8 @@ void a_cone_has_the_order_of_its_alphas() {
 }
 
 int main() {
-  the_projector_is_orthogonal();
+  each_projection_is_orthogonal();
+  a_sparse_factor_declines_rows_that_are_nearly_dependent();
   the_centre_is_stationary();
   the_tilt_meets_the_rows();
   small_factorisations_solve();

@@ -14,14 +14,14 @@ class Gibbs : public Kernel {
  public:
   explicit Gibbs(const Target& original)
       : form_(std::make_shared<StandardForm>(*original.form)),
-        target_{original.alpha, form_, original.centre, false, {}},
+        target_{original.alpha, form_, original.centre},
         of_factors_(form_->alpha.head(form_->weights()) - original.alpha(form_->origin)),
         checked_(Vector::Constant(form_->size(), infinity)) {
     constexpr double neither_flat_nor_sparse = 2;  // So that the pools assume nothing of alpha.
     const Vector alpha =
         std::exchange(form_->alpha, Vector::Constant(form_->size(), neither_flat_nor_sparse));
     SharedTables tables(target_, {});
-    if (form_->factors.count() > 0) {
+    if (form_->factors.count() + form_->walls.count() > 0) {
       axes_.emplace(tables, form_->dimension());
     } else {
       pools_.emplace_back(form_, tables.get<Circuits>(), 2 * form_->dimension());
@@ -82,8 +82,9 @@ class Gibbs : public Kernel {
     form->alpha = alpha;
     const bool is_safe = form->has_no_rows_or_bounds() || faces_are_safe(*form, {});
     const bool is_weak = !is_safe && needs_logs(*form, target_.centre->x, {});
-    const std::string reason = axes_ ? "with so many factors, no kernel takes alphas this small"
-                                     : Pivot::why_too_large(target_) + Pivot::why_untrusted(target_);
+    const std::string reason = axes_
+                                   ? "with so many factors or inequalities, no kernel takes alphas this small"
+                                   : Pivot::why_too_large(target_) + Pivot::why_untrusted(target_);
     if (is_weak && !reason.empty()) throw MixingError(reason);
     needs_logs_ = is_weak;
     checked_ = alpha;

@@ -21,22 +21,11 @@ class MarkovChain {
     if (!target_->is_point()) kernel_->enter(state_);
   }
 
+  /// A chain that is watched only inside the walls keeps the target there. So it repeats until it is inside.
   void advance(Engine& rng, Index sweeps, const Interrupt& interrupt = {}) {
-    constexpr std::uint64_t sweeps_between_repairs = 1024;
-    constexpr double work_between_polls = 1e6;
-    for (Index s = 0; s < sweeps; ++s) {
-      if (state_.batch_used == lacks_memory) {
-        state_.batch_used = ChainState().batch_used;
-        kernel_->draw_memory(state_, rng);
-      }
-      kernel_->sweep(state_, rng);
-      assert(state_.x.allFinite() && state_.memory.size() == kernel_->memory_size());
-      if (++state_.sweeps % sweeps_between_repairs == 0 && !target_->is_point()) repair();
-      kernel_->work += 10;
-      if (kernel_->work < next_poll_) continue;
-      next_poll_ = kernel_->work + work_between_polls;
-      poll(interrupt);
-    }
+    do {
+      for (Index s = 0; s < sweeps; ++s) sweep(rng, interrupt);
+    } while (sweeps > 0 && form().walls.count() > 0 && !form().walls.hold(state_.x, kernel_->work));
   }
 
   const Vector& step(Engine& rng) {
@@ -75,7 +64,8 @@ class MarkovChain {
     start.head(form().weights()) = p(form().origin);
     form().set_slacks(start);
     const Vector before = state_.x;
-    const bool is_inside = (form().has_positive_factors(start) && keep_start(start)) || pull_inside(start);
+    const bool is_inside =
+        (form().is_within_factors_and_walls(start) && keep_start(start)) || pull_inside(start);
     if (!is_inside) state_.x = before;
     require(is_inside, "start lies outside the set");
     enter();
@@ -111,12 +101,28 @@ class MarkovChain {
   /// In place of `batch_used`: x came from outside, and the kernel has yet to draw the rest.
   static constexpr std::uint64_t lacks_memory = UINT64_MAX;
 
+  void sweep(Engine& rng, const Interrupt& interrupt) {
+    constexpr std::uint64_t sweeps_between_repairs = 1024;
+    constexpr double work_between_polls = 1e6;
+    if (state_.batch_used == lacks_memory) {
+      state_.batch_used = ChainState().batch_used;
+      kernel_->draw_memory(state_, rng);
+    }
+    kernel_->sweep(state_, rng);
+    assert(state_.x.allFinite() && state_.memory.size() == kernel_->memory_size());
+    if (++state_.sweeps % sweeps_between_repairs == 0 && !target_->is_point()) repair();
+    kernel_->work += 10;
+    if (kernel_->work < next_poll_) return;
+    next_poll_ = kernel_->work + work_between_polls;
+    poll(interrupt);
+  }
+
   /// Keeps a start that could be a draw, with its tiny values. Its zeros must be ones that underflow gives.
   bool keep_start(const Vector& start) {
     constexpr double rounding = 1e-12;
     const Index weights = form().weights();
     Vector noise = rounding * start;
-    noise.tail(form().slacks()) = rounding * (form().inequalities().cwiseAbs() * start.head(weights));
+    noise.tail(form().slacks()) = rounding * (form().A_ub.cwiseAbs() * start.head(weights));
     for (Index i = 0; i < start.size(); ++i) {
       const bool may_underflow = i < weights ? form().alpha[i] < least_ordinary_alpha : noise[i] == 0;
       if (start[i] == 0 && may_underflow && form().lower[i] == 0) continue;

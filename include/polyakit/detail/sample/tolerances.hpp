@@ -22,6 +22,8 @@ inline constexpr double least_squared_shift = 0.5;
 /// where it is slow: with more rows, or with so many poles that dozens are always on.
 inline constexpr Index most_rows_to_jump = 64;
 inline constexpr double most_pole_alphas = 8;
+/// Under this, both sides of an inequality can be lost in rounding, so it needs a slack of its own.
+inline constexpr double least_alpha_beside_walls = 0.125;
 /// A face's order is 0, and the mass infinite, if it is under the first. At the second, 1e-4 of the mass is
 /// within rounding of the face.
 inline constexpr double least_order = 1e-12, safe_order = 0.25;
@@ -42,6 +44,9 @@ inline constexpr double gaussian_power = 1e10, most_errors_away = 100;
 inline constexpr double cancellation = 4e-12;
 /// An entry is no pivot if it is under the first, and under the second times the largest of its row.
 inline constexpr double small_pivot = 1e-4, least_relative_pivot = 1e-8;
+/// A sparse factor serves if one projection leaves less than this share of the error. Its leverages are as
+/// accurate, which the proofs that use them can bear.
+inline constexpr double most_gram_error = 1e-5;
 /// The most by which a point may miss a row after a sweep in logs, or as a start that is kept as it is.
 inline constexpr double most_row_error = 2e-11, most_start_drift = 1e-11;
 /// Mending a variable's rounding error changes it by less than this share. More would change its law.

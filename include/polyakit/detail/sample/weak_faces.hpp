@@ -4,7 +4,7 @@
 #pragma once
 
 #include <polyakit/detail/sample/moves/pivot_moves.hpp>
-#include <polyakit/detail/sample/problem/projector.hpp>
+#include <polyakit/detail/sample/projection/projector.hpp>
 
 namespace polyakit::detail::sampling {
 

@@ -108,7 +108,7 @@ class Billiard : public Cloneable<Billiard> {
     } else {
       for (double& entry : velocity_.head(size)) entry = normal(rng);
       table.centre.projector.project(velocity_.head(size), workspace_);
-      work += 100 + 6 * double(size) + 0.12 * double(table.centre.projector.basis.size());
+      work += 100 + 3 * double(size) + table.centre.projector.work();
     }
   }
 

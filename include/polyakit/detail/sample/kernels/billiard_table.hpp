@@ -2,7 +2,6 @@
 #pragma once
 
 #include <polyakit/detail/random/variates.hpp>
-#include <polyakit/detail/sample/problem/factor_centre.hpp>
 #include <polyakit/detail/sample/problem/target.hpp>
 #include <polyakit/detail/simd.hpp>
 #include <polyakit/polytope.hpp>
@@ -25,18 +24,16 @@ struct BilliardTable {
     lower.head(size) = form.lower.cwiseQuotient(projector.spread);
     upper.head(size) = form.upper.cwiseQuotient(projector.spread);
     leading = size;
-    if ((form.inequalities().array() != 0).count() * 16 < form.inequalities().size()) {
+    if (form.A_ub.nonZeros() * 16 < form.A_ub.size()) {
       leading = form.weights();
       const auto of_slacks = projector.spread.tail(form.slacks()).cwiseInverse();
-      following =
-          (-(of_slacks.asDiagonal() * form.inequalities() * projector.spread.head(leading).asDiagonal()))
-              .sparseView();
+      following = -(of_slacks.asDiagonal() * form.A_ub * projector.spread.head(leading).asDiagonal());
     }
     normals = Matrix::Identity(padded, size);
-    for (int pass = 0; pass < 2; ++pass) projector.project_columns(normals.topRows(size), interrupt);
+    for (int pass = 0; pass < 2; ++pass) projector.project_columns(form, normals.topRows(size), interrupt);
     if (form.dimension() > 2 * form.constraints()) return;
 
-    hull = hull_basis(form, projector, interrupt).topRows(leading);
+    hull = projector.move_basis(form, interrupt).topRows(leading);
   }
 
   Centre centre;

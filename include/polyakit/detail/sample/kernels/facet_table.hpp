@@ -42,7 +42,7 @@ struct FacetMap {
 /// Peels off, one at a time, a weight that is bounded from below by one row and is in no other. The row must
 /// keep its meaning when its stratum is scaled. Those that are left over stay constraints.
 inline FacetMap find_facets(const StandardForm& form) {
-  FacetMap map{form.inequalities().sparseView(0, 0), {}, Indices(form.weights())};
+  FacetMap map{form.A_ub, {}, Indices(form.weights())};
   std::iota(map.facet.begin(), map.facet.end(), 0);
   std::vector<Indices> rows_of(form.weights());
   for (Index s = 0; s < form.slacks(); ++s) {
@@ -102,8 +102,8 @@ struct FacetTable {
     Indices slacks;
     for (Index s = 0; s < form.slacks(); ++s)
       if (form.alpha[form.weights() + s] != 1) slacks.push_back(s);
-    const Factors of_slacks = Factors{-form.inequalities(), form.rhs.tail(form.slacks()),
-                                      form.alpha.tail(form.slacks()).array() - 1}(slacks);
+    const Factors of_slacks{-Matrix(chosen_rows(form.A_ub, slacks)), form.rhs.tail(form.slacks())(slacks),
+                            form.alpha.tail(form.slacks())(slacks).array() - 1};
     if (form.factors.count() == 0) return of_slacks;
     const Index count = of_slacks.count() + form.factors.count();
     Factors all{Matrix(count, form.weights()), Vector(count), Vector(count)};

@@ -12,11 +12,14 @@ struct Circuits : DirectionPool {
       : DirectionPool(PoolBuilder(*target.form, target.centre->projector.spread, interrupt).circuits()) {}
 
   static double slowdown(const StandardForm&) { return 1; }
+  static Index table_rows(const StandardForm& form) { return form.equalities(); }
 };
 
 struct TableauColumns : DirectionPool {
   TableauColumns(const Target& target, const Interrupt& interrupt)
       : DirectionPool(PoolBuilder(*target.form, target.centre->projector.spread, interrupt).tableau()) {}
+
+  static Index table_rows(const StandardForm& form) { return form.constraints(); }
 
   /// Every move leans on the same few basic variables.
   static double slowdown(const StandardForm& form) {
@@ -27,6 +30,12 @@ struct TableauColumns : DirectionPool {
 template <class Pool>
 class HitAndRun : public Cloneable<HitAndRun<Pool>> {
  public:
+  static std::string why_too_large(const Target& target) {
+    const StandardForm& form = *target.form;
+    if (double(Pool::table_rows(form)) * double(form.size()) <= most_row_entries) return "";
+    return message("hit-and-run takes at most ", most_row_entries, " rows times variables");
+  }
+
   static std::string why_untrusted(const Target& target) {
     return target.needs_logs ? Kernel::why_doubles_fail(target) : JumpMoves::why_untrusted(target);
   }

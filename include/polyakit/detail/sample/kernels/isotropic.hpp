@@ -3,7 +3,7 @@
 
 #include <polyakit/detail/random/variates.hpp>
 #include <polyakit/detail/sample/kernels/kernel.hpp>
-#include <polyakit/detail/sample/problem/projector.hpp>
+#include <polyakit/detail/sample/projection/projector.hpp>
 
 namespace polyakit::detail::sampling {
 
@@ -28,7 +28,8 @@ class Isotropic : public Cloneable<Isotropic> {
     for (double& entry : of_weights) entry = normal(rng);
     hull_->project(of_weights, workspace_);
     of_weights.normalize();
-    direction.tail(form.slacks()).noalias() = -1 * (form.inequalities() * of_weights);
+    direction.tail(form.slacks()).setZero();
+    direction.tail(form.slacks()).noalias() -= form.A_ub * of_weights;
 
     low = -infinity;
     high = infinity;

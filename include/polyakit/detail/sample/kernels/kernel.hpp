@@ -90,6 +90,8 @@ class Kernel {
 
   /// Whether it takes account of `StandardForm::factors`.
   static constexpr bool takes_factors = false;
+  /// Whether it stays inside `StandardForm::walls`. Any other kernel serves only if it often does by luck.
+  static constexpr bool takes_walls = false;
   /// The limit of this kernel that the problem passes, or nothing.
   static std::string why_too_large(const Target&) { return ""; }
   /// Why the draws could be wrong while every pilot run looks well, or nothing. By default a kernel is not

@@ -22,7 +22,7 @@ class SizeBiased : public Cloneable<SizeBiased> {
     constexpr Index least_weights = 200, most_equalities = 16;
     const StandardForm& form = *target.form;
     if (form.weights() < least_weights * form.strata() || form.equalities() > most_equalities ||
-        form.alpha.head(form.weights()).cwiseMin(1).mean() > greatest_mean_alpha)
+        !form.fits_dense_rows() || form.alpha.head(form.weights()).cwiseMin(1).mean() > greatest_mean_alpha)
       return {};
     Candidate candidate = Companion::candidates(target).front();
     candidate.least_cost *= 2;
@@ -36,6 +36,7 @@ class SizeBiased : public Cloneable<SizeBiased> {
   SizeBiased(SharedTables& tables, Index moves)
       : form_(tables.target.form),
         members_(std::make_shared<std::vector<Indices>>(form_->members())),
+        columns_(std::make_shared<RowMatrix>(form_->dense_columns())),
         companion_(tables, moves),
         alpha_(form_->size()),
         counted_(form_->weights()),
@@ -83,7 +84,7 @@ class SizeBiased : public Cloneable<SizeBiased> {
   void move_block(Vector& x, Engine& rng) {
     table_.row(0).setOnes();
     for (Index j = 0; j < table_.cols(); ++j)
-      table_.col(j).tail(form_->equalities()) = form_->A_transposed.row(block_[j]).head(form_->equalities());
+      table_.col(j).tail(form_->equalities()) = columns_->row(block_[j]).head(form_->equalities());
     for (Index k = 0; k < table_.rows(); ++k) {
       Index column = 0;
       const bool has_pivot = table_.row(k).head(followers()).cwiseAbs().maxCoeff(&column) > 0;
@@ -111,7 +112,7 @@ class SizeBiased : public Cloneable<SizeBiased> {
     for (Index s = 0; s < form_->slacks(); ++s) {
       double slope = 0;
       for (const Line::Entry& entry : weights)
-        slope = cancelling_difference(slope, form_->inequalities()(s, entry.index) * entry.slope);
+        slope = cancelling_difference(slope, (*columns_)(entry.index, form_->equalities() + s) * entry.slope);
       add(form_->weights() + s, slope);
     }
     return {first, last};
@@ -119,6 +120,7 @@ class SizeBiased : public Cloneable<SizeBiased> {
 
   std::shared_ptr<const StandardForm> form_;
   std::shared_ptr<const std::vector<Indices>> members_;
+  std::shared_ptr<const RowMatrix> columns_;
   Companion companion_;
   Vector alpha_;
   Indices counted_;

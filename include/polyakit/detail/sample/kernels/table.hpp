@@ -27,7 +27,7 @@ struct KernelType {
   std::string_view name;  ///< Saved runs hold it.
   Method method;
   Use use;
-  bool takes_factors;
+  bool takes_factors, takes_walls;
   std::string (*why_too_large)(const Target&);
   std::string (*why_untrusted)(const Target&);
   std::vector<Candidate> (*candidates)(const Target&);
@@ -42,6 +42,7 @@ constexpr KernelType kernel_type(std::string_view name, Method method, Use use =
           method,
           use,
           Class::takes_factors,
+          Class::takes_walls,
           Class::why_too_large,
           Class::why_untrusted,
           Class::candidates,

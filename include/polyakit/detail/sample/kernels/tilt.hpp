@@ -27,8 +27,10 @@ class Tilt : public Cloneable<Tilt> {
     std::vector<std::size_t> counts;
     for (double looseness : {2.0, 8.0, 0.0}) {
       const std::size_t tight = tight_slacks(form, *target.centre, looseness).size();
-      if (std::count(counts.begin(), counts.end(), tight)) continue;
       const double rows = double(form.equalities()) + double(tight);
+      if (std::count(counts.begin(), counts.end(), tight) || rows * double(form.size()) > most_row_entries ||
+          rows > StandardForm::most_dense_rows)
+        continue;
       const double cost =
           double(form.size()) * (4 + 0.5 * rows + 0.06 * rows * rows) * (list.empty() ? 1 : 10);
       Tuning tuning;
@@ -230,9 +232,9 @@ class Tilt : public Cloneable<Tilt> {
     const StandardForm& form = *form_;
     for (Index i = Index(plan_->source.size()) - 1; i >= form.weights(); --i) x_[plan_->source[i]] = x_[i];
     for (Index i : plan_->loose) {
-      const Index row = form.equalities() + i - form.weights();
-      x_[i] = form.rhs[row] - dot(&form.A_transposed(0, row), x_.data(), form.weights());
-      work += 0.4 * double(form.weights());
+      const Index s = i - form.weights();
+      x_[i] = form.rhs[form.equalities() + s] - dot(form.A_ub, s, x_.data());
+      work += 0.4 * double(term_count(form.A_ub, s));
     }
     for (const Indices* list : {&plan_->loose, &plan_->bounded})
       for (Index i : *list) is_valid_ &= (x_[i] >= form.lower[i]) & (x_[i] <= form.upper[i]);

@@ -16,7 +16,7 @@ struct Cone {
 };
 
 /// Marks the variables that the signs of single rows force to zero along with variable `first`.
-inline std::vector<bool> vanishing_with(const StandardForm& form, Index first) {
+inline std::vector<bool> vanishing_with(const StandardForm& form, const Matrix& columns, Index first) {
   std::vector<bool> vanishes(form.size());
   vanishes[first] = true;
   Indices waiting{first};
@@ -24,11 +24,10 @@ inline std::vector<bool> vanishing_with(const StandardForm& form, Index first) {
     const Index i = waiting.back();
     waiting.pop_back();
     for (Index k = 0; k < form.constraints(); ++k) {
-      if (form.rhs[k] != 0 || form.A_transposed(i, k) == 0) continue;
+      if (form.rhs[k] != 0 || columns(i, k) == 0) continue;
       Indices by_sign[2];
       for (Index j = 0; j < form.size(); ++j)
-        if (const double entry = form.A_transposed(j, k); entry != 0 && !vanishes[j])
-          by_sign[entry > 0].push_back(j);
+        if (const double entry = columns(j, k); entry != 0 && !vanishes[j]) by_sign[entry > 0].push_back(j);
       if (!by_sign[0].empty() && !by_sign[1].empty()) continue;
       for (Index j : by_sign[by_sign[0].empty()]) {
         vanishes[j] = true;
@@ -45,9 +44,10 @@ inline std::vector<Cone> find_cones(const StandardForm& form, const Indices& pol
   constexpr double greatest_useful_order = 1, far_below = -100;
   std::vector<Cone> cones;
   LogTableau tableau(form);
+  const Matrix columns = form.dense_columns();
   for (Index pole : poles) {
     poll(interrupt);
-    const std::vector<bool> vanishes = vanishing_with(form, pole);
+    const std::vector<bool> vanishes = vanishing_with(form, columns, pole);
     const auto is_member = [&](Index i) { return i < form.size() && vanishes[i]; };
     Cone cone{{}, 0, {}};
     for (Index i = 0; i < form.size(); ++i)

@@ -24,6 +24,8 @@ class PoolBuilder {
         interrupt_(interrupt),
         spread_(spread),
         members_(form.members()),
+        equalities_(form.A_eq),
+        inequalities_(form.A_ub),
         typical_alpha_(std::min(form.alpha.head(form.weights()).maxCoeff(), 1.0) / 2),
         slopes_(Vector::Zero(form.size())) {}
 
@@ -92,6 +94,15 @@ class PoolBuilder {
     return groups;
   }
 
+  /// Calls `use(row, entry)` on variable i's entries in the equalities, and on request in the other rows.
+  template <class Use>
+  void for_each_row_of(Index i, bool with_slacks, Use use) const {
+    if (i >= form_.weights()) return use(form_.equalities() + i - form_.weights(), 1.0);
+    for (SparseColumns::InnerIterator term(equalities_, i); term; ++term) use(term.row(), term.value());
+    for (SparseColumns::InnerIterator term(inequalities_, i); with_slacks && term; ++term)
+      use(form_.equalities() + term.row(), term.value());
+  }
+
   /// Adds a basis of the moves that keep the sum of each group.
   void add_block(const std::vector<Indices>& groups, Slacks slacks) {
     const bool with_slacks = slacks == Slacks::move_alone;
@@ -105,14 +116,16 @@ class PoolBuilder {
     for (Index i = form_.weights(); with_slacks && i < form_.size(); ++i) shifts.push_back({i, -1});
 
     const Index count = Index(shifts.size());
-    RowMatrix table(with_slacks ? form_.constraints() : form_.equalities(), count);
+    RowMatrix table = RowMatrix::Zero(with_slacks ? form_.constraints() : form_.equalities(), count);
     Vector room(count);
     for (Index j = 0; j < count; ++j) {
       const auto [i, leader] = shifts[j];
       room[j] = spread_[i];
-      for (Index k = 0; k < table.rows(); ++k)
-        table(k, j) =
-            cancelling_difference(form_.A_transposed(i, k), leader < 0 ? 0 : form_.A_transposed(leader, k));
+      for_each_row_of(i, with_slacks, [&](Index k, double entry) { table(k, j) = entry; });
+      if (leader >= 0)
+        for_each_row_of(leader, with_slacks, [&](Index k, double entry) {
+          table(k, j) = cancelling_difference(table(k, j), entry);
+        });
     }
     Indices basis(table.rows());
     std::vector<bool> is_basic(count);
@@ -147,10 +160,9 @@ class PoolBuilder {
     std::sort(touched_.begin(), touched_.end());
     touched_.erase(std::unique(touched_.begin(), touched_.end()), touched_.end());
     const std::size_t moved = touched_.size();
-    for (Index s = 0; s < form_.slacks(); ++s)
-      for (std::size_t m = 0; m < moved; ++m)
-        if (const double entry = form_.inequalities()(s, touched_[m]); entry != 0)
-          add_slope(form_.weights() + s, -entry * slopes_[touched_[m]]);
+    for (std::size_t m = 0; m < moved; ++m)
+      for (SparseColumns::InnerIterator term(inequalities_, touched_[m]); term; ++term)
+        add_slope(form_.weights() + term.row(), -term.value() * slopes_[touched_[m]]);
   }
 
   void end_direction() {
@@ -184,6 +196,7 @@ class PoolBuilder {
   const Interrupt& interrupt_;
   const Vector& spread_;
   std::vector<Indices> members_;
+  SparseColumns equalities_, inequalities_;
   double typical_alpha_;
   Engine rng_;  ///< A fixed seed: the pool depends on the problem alone, and is never stored.
   DirectionPool pool_;

@@ -29,10 +29,10 @@ struct JumpTable {
         (is_pole[i] ? poles : other_rescaled).push_back(i);
       if (is_sparse(i)) scale[i] = std::min(scale[i], centre.x[i]);
     }
-    const Projector projector(*form, scale, interrupt);
+    const RowBasis span(*form, scale, interrupt);
     rows = Matrix::Zero(form->size(), form->codimension());
-    for (Index i = 0; i < form->weights(); ++i) rows(i, form->stratum[i]) = projector.stratum_part[i];
-    rows.rightCols(projector.basis.cols()) = projector.basis;
+    for (Index i = 0; i < form->weights(); ++i) rows(i, form->stratum[i]) = span.stratum_part[i];
+    rows.rightCols(span.basis.cols()) = span.basis;
     Matrix steady = rows;
     for (const Indices* list : {&poles, &other_rescaled})
       for (Index i : *list) steady.row(i).setZero();

@@ -38,8 +38,7 @@ struct PlainForm {
   explicit PlainForm(const StandardForm& form) : bounds(list_bounds(form)) {
     const Index count = Index(bounds.size()), size = form.size() + count, first = form.codimension();
     table = RowMatrix::Zero(first + count, size + 1);
-    for (Index i = 0; i < form.weights(); ++i) table(form.stratum[i], i) = 1;
-    table.block(form.strata(), 0, form.constraints(), form.size()) = form.A_transposed.transpose();
+    table.topLeftCorner(first, form.size()) = form.all_rows();
     table.col(size).head(first) << form.share, form.rhs;
     for (Index b = 0; b < count; ++b) {
       table(first + b, bounds[b].variable) = 1;

@@ -2,7 +2,7 @@
 // speed.
 #pragma once
 
-#include <polyakit/detail/sample/problem/projector.hpp>
+#include <polyakit/detail/sample/projection/projector.hpp>
 
 namespace polyakit::detail::sampling {
 

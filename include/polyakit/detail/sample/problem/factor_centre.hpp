@@ -1,21 +1,9 @@
 // The centre of a form with many factors, whose curvature is not diagonal.
 #pragma once
 
-#include <polyakit/detail/random/variates.hpp>
 #include <polyakit/detail/sample/problem/centre.hpp>
-#include <polyakit/random/engine.hpp>
 
 namespace polyakit::detail::sampling {
-
-/// An orthonormal basis of the moves that keep the rows, in the projector's coordinates.
-inline Matrix hull_basis(const StandardForm& form, const Projector& projector, const Interrupt& interrupt) {
-  Engine rng;
-  Matrix basis = Matrix::NullaryExpr(form.size(), form.dimension(), [&] { return normal(rng); }),
-         unused(0, basis.cols());
-  for (int pass = 0; pass < 2; ++pass)
-    orthonormalise(basis, unused, [&] { projector.project_columns(basis, interrupt); }, interrupt);
-  return basis;
-}
 
 /// The plain form's variables and then the factors, a row each, along each column of `directions`.
 inline Matrix slopes_of_terms(const StandardForm& form, const std::vector<Bound>& bounds,
@@ -30,7 +18,7 @@ inline Matrix slopes_of_terms(const StandardForm& form, const std::vector<Bound>
 
 /// The same terms' values at x.
 inline void write_terms(const StandardForm& form, const std::vector<Bound>& bounds, const Vector& x,
-                        Vector& terms) {
+                        Eigen::Ref<Vector> terms) {
   write_plain(bounds, x, terms);
   terms.tail(form.factors.count()) = form.factors.offset;
   terms.tail(form.factors.count()).noalias() += form.factors.M * x.head(form.weights());
@@ -42,7 +30,7 @@ inline Centre find_centre_with_factors(const StandardForm& form, const Interrupt
   constexpr double close_enough = 0.01, share_to_boundary = 0.9, ridge = 1e-13, least_relative_spread = 1e-8;
   const std::vector<Bound> bounds = list_bounds(form);
   Vector x = form.interior;
-  const Matrix moves = x.asDiagonal() * hull_basis(form, Projector(form, x, interrupt), interrupt);
+  const Matrix moves = x.asDiagonal() * Projector(form, x, interrupt).move_basis(form, interrupt);
   const Matrix slopes = slopes_of_terms(form, bounds, moves);
   Vector weights = Vector::Ones(slopes.rows()), terms(slopes.rows());
   weights.head(form.size()) = form.alpha.cwiseMax(least_ordinary_alpha);

@@ -1,13 +1,13 @@
 // Which outputs the equalities fix. Only those may be constant in a sound run.
 #pragma once
 
-#include <polyakit/detail/sample/problem/projector.hpp>
+#include <polyakit/detail/sample/projection/projector.hpp>
 
 namespace polyakit::detail::sampling {
 
 /// For each row of `outmat` or, if it has none, each entry of p.
 inline std::vector<bool> fixed_outputs(const StandardForm& form, const RowMatrixView& outmat) {
-  constexpr double rounding = 1e-11, doubtful_leverage = 1 - 1e-6;
+  constexpr double rounding = 1e-11, doubtful_leverage = 1 - 10 * most_gram_error;
   std::vector<bool> is_fixed(outmat.rows() > 0 ? outmat.rows() : form.fixed.size(), true);
   if (form.size() == 0) return is_fixed;
   const StandardForm hull = form.keeping({});

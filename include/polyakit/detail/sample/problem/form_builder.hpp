@@ -26,7 +26,6 @@ class FormBuilder {
   }
 
  private:
-  using Terms = std::vector<std::pair<Index, double>>;
   struct Row {
     Terms terms;
     double rhs;
@@ -41,7 +40,7 @@ class FormBuilder {
     const SparseRows& equalities = region_.A_eq;
     Indices order(equalities.rows() - 1), group(equalities.cols(), -1);
     std::iota(order.begin(), order.end(), 1);
-    const auto length = [&](Index r) { return equalities.innerVector(r).nonZeros(); };
+    const auto length = [&](Index r) { return term_count(equalities, r); };
     std::stable_sort(order.begin(), order.end(), [&](Index a, Index b) { return length(a) < length(b); });
     std::vector<double> shares;
     CompensatedSum rest(region_.b_eq[0]);
@@ -124,27 +123,25 @@ class FormBuilder {
 
   void assemble(const VectorView& alpha) {
     const Index weights = form_.weights(), slacks = Index(ranges_.size()), size = weights + slacks;
-    const Index count = Index(other_equalities_.size()) + slacks;
-    require_room_for_rows(count, size);
+    const Index equalities = Index(other_equalities_.size());
     form_.alpha = Vector::Ones(size);
     form_.alpha.head(weights) = alpha(form_.origin);
     form_.lower.conservativeResizeLike(Vector::Zero(size));
     form_.upper.conservativeResize(size);
-    form_.A_transposed = Matrix::Zero(size, count);
-    form_.rhs.resize(count);
-    Index k = 0, slack = weights;
-    for (Index r : other_equalities_) {
-      const Row row = read(region_.A_eq, region_.b_eq, r);
-      for (const auto& [i, value] : row.terms) form_.A_transposed(i, k) = value;
-      form_.rhs[k++] = row.rhs;
-    }
-    for (const auto& [terms, range] : ranges_) {
+    form_.rhs.resize(equalities + slacks);
+    form_.A_eq = rows_from(equalities, weights, [&](Index k, auto add) {
+      const Row row = read(region_.A_eq, region_.b_eq, other_equalities_[k]);
+      for (const auto& [i, value] : row.terms) add(i, value);
+      form_.rhs[k] = row.rhs;
+    });
+    auto next = ranges_.begin();
+    form_.A_ub = rows_from(slacks, weights, [&](Index s, auto add) {
+      const auto& [terms, range] = *next++;
       const double sign = range.high < infinity ? 1 : -1;
-      for (const auto& [i, value] : terms) form_.A_transposed(i, k) = sign * value;
-      form_.A_transposed(slack, k) = 1;
-      form_.upper[slack++] = range.high - range.low;
-      form_.rhs[k++] = sign > 0 ? range.high : -range.low;
-    }
+      for (const auto& [i, value] : terms) add(i, sign * value);
+      form_.upper[weights + s] = range.high - range.low;
+      form_.rhs[equalities + s] = sign > 0 ? range.high : -range.low;
+    });
     form_.interior.resize(size);
     for (std::size_t j = 0; j < weight_of_.size(); ++j)
       if (weight_of_[j] >= 0) form_.interior[weight_of_[j]] = region_.interior[Index(j)];

@@ -48,27 +48,15 @@ inline Factors over_weights(const StandardForm& form, const SparseRows& rows) {
 /// Gives each factor a slack and a row. A slack that is not positive at `interior` starts off its row.
 inline void add_slacks(StandardForm& form, const Factors& factors) {
   constexpr double start_off_row = 1;
-  const Index count = factors.count(), size = form.size() + count;
-  if (count == 0) return;
-  require_room_for_rows(form.constraints() + count, size);
-  const auto append = [](Vector& vector, const Vector& more) {
-    vector = (Vector(vector.size() + more.size()) << vector, more).finished();
-  };
   const Vector values = factors.values(form.interior);
-  form.A_transposed.conservativeResizeLike(Matrix::Zero(size, form.constraints() + count));
-  form.A_transposed.topRightCorner(form.weights(), count) = -factors.M.transpose();
-  form.A_transposed.bottomRightCorner(count, count).setIdentity();
-  append(form.rhs, factors.offset);
-  append(form.alpha, factors.powers.array() + 1);
-  append(form.lower, Vector::Zero(count));
-  append(form.upper, Vector::Constant(count, infinity));
-  append(form.interior, (values.array() > 0).select(values, start_off_row));
+  form.add_slacks((-factors.M).sparseView(0, 0), factors.offset, factors.powers.array() + 1,
+                  (values.array() > 0).select(values, start_off_row));
 }
 
 /// Brings `interior` onto the rows, by the search for the centre. Returns false if that finds no room.
 inline bool restore_interior(StandardForm& form, const Interrupt& interrupt) {
   const auto has_room = [&](Vector x) {
-    const Vector noise = cancellation * (form.inequalities().cwiseAbs() * x.head(form.weights()));
+    const Vector noise = cancellation * (form.A_ub.cwiseAbs() * x.head(form.weights()));
     form.set_slacks(x);
     form.interior = x;
     return form.is_inside(x) && (x.tail(form.slacks()).array() > noise.array()).all();

@@ -23,8 +23,9 @@ struct Target {
   std::shared_ptr<const StandardForm> form;
   std::optional<Centre> centre;
   bool has_only_strata = false;
+  double share_inside = 1;  ///< Roughly, of the draws that would be made without the walls.
   /// The weights that can come near zero although the rows lean on them, the strongest first.
-  Indices levers;
+  Indices levers{};
   /// Some small alphas may or must carry mass, so the target may have a mode for each set of them.
   bool has_modes = false;
   bool needs_logs = false;  ///< Kernels that work in plain doubles could be wrong without showing it.

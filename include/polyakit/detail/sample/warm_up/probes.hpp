@@ -149,7 +149,8 @@ class Probes {
           [&](Index i) { return std::cos(3.14 * double(repeat + 1) * double(i) / double(weights)); });
     }
     for (Index r = 0; r < rows; ++r) {
-      const auto row = form_.A_transposed.col(r * form_.constraints() / rows);
+      Vector row = Vector::Zero(form_.size());
+      form_.for_each_term_of(r * form_.constraints() / rows, [&](Index i, double value) { row[i] = value; });
       const Vector by_stratum = Vector::NullaryExpr(form_.strata(), [&] { return normal(rng); });
       add(Kind::functional, [&](Index i) { return row[i] * row[i]; });
       add(Kind::functional, [&](Index i) { return row[i] * by_stratum[form_.stratum[i]]; });

@@ -9,12 +9,14 @@ namespace polyakit::detail::sampling {
 /// The candidates of a method. `is_forced`: if it has no kernel to trust, take those that could be wrong
 /// without showing it. Throws MixingError if there are none.
 inline std::vector<Candidate> list_candidates(const Target& target, Method method, bool is_forced) {
+  constexpr double least_share_kept = 0.06;
   const bool is_automatic = method == Method::automatic;
   std::vector<Candidate> trusted, untrusted;
   std::string reason;
   for (const KernelType& type : kernel_types) {
     if (is_automatic ? type.use == Use::on_request : type.method != method) continue;
-    if (!type.sees_all_of(target)) continue;
+    const double share_kept = type.takes_walls ? 1 : target.share_inside;
+    if (!type.sees_all_of(target) || share_kept < least_share_kept) continue;
     const std::string too_large = type.why_too_large(target), doubt = type.why_untrusted(target);
     const std::vector<Candidate> candidates = type.candidates(target);
     if (candidates.empty()) continue;
@@ -22,13 +24,14 @@ inline std::vector<Candidate> list_candidates(const Target& target, Method metho
     if (!too_large.empty()) continue;
     for (Candidate candidate : candidates) {
       candidate.tuning.kernel = kind_of(type);
+      candidate.least_cost /= share_kept;
       if (candidate.is_unbeatable) return {candidate};
       (doubt.empty() ? trusted : untrusted).push_back(candidate);
     }
   }
   if (!trusted.empty()) return trusted;
   if (is_forced && !is_automatic && !untrusted.empty()) return untrusted;
-  if (reason.empty()) reason = "this method does not take so many factors";
+  if (reason.empty()) reason = "this method does not take so many factors or inequalities";
   throw MixingError(message(
       reason, is_automatic ? "; raise the smallest alphas, or name a method and set thin at your own risk"
                            : "; try the automatic method"));

@@ -28,7 +28,7 @@ inline Vector scatter(const StandardForm& form, const Centre& centre, Engine& rn
     step = furthest * centre.axes * Vector::NullaryExpr(form.dimension(), [&] { return normal(rng); }).eval();
   const double overshoot = (step.array() / (step.array() < 0).select(-below, above).array()).maxCoeff();
   step /= std::max(overshoot / share_of_chord, 1.0);
-  while (!form.has_positive_factors(centre.x + step)) step /= 2;
+  while (!step.isZero(0) && !form.is_within_factors_and_walls(centre.x + step)) step /= 2;
   return centre.x + step;
 }
 

@@ -32,7 +32,8 @@ struct TiltPlan {
     choose_bounds(form, centre, part);
     part.interior = centre.x(source);
     const bool is_whole = loose.empty() && bounded.empty();
-    system = std::make_shared<TiltSystem>(part, is_whole ? centre : find_centre(part, 0, interrupt));
+    system =
+        std::make_shared<TiltSystem>(part, is_whole ? centre : find_centre(part, 0, interrupt), interrupt);
     is_direct = system->rows == 0 && !system->has_bounded_weights;
     share = form.share;
   }

@@ -37,7 +37,7 @@ struct TiltSystem {
 
   /// Every bounded variable of `form` must have a finite upper bound. Its base rate takes in the
   /// tangent of (alpha - 1) log x at the centre, and the importance weight takes the rest.
-  TiltSystem(const StandardForm& form, const Centre& centre)
+  TiltSystem(const StandardForm& form, const Centre& centre, const Interrupt& interrupt)
       : strata(form.strata() + 1),
         rows(form.constraints()),
         panels((rows + panel_width - 1) / panel_width),
@@ -52,6 +52,7 @@ struct TiltSystem {
     std::stable_sort(variable.begin(), variable.end(), [&](Index a, Index b) { return group(a) < group(b); });
 
     const Projector& projector = centre.projector;
+    const auto span = projector.row_basis(form, interrupt);
     shape = form.alpha(variable);
     offset = form.lower(variable);
     leverage = centre.leverage(variable);
@@ -67,10 +68,10 @@ struct TiltSystem {
       base[c] = is_bounded ? (centre.rate[i] - (shape[c] - 1) / centre.x[i]) * unit[c] : 1;
       middle[c] = (centre.x[i] - offset[c]) / unit[c];
       const double scale = unit[c] / projector.spread[i];
-      in_stratum[c] = scale * projector.stratum_part[i];
+      in_stratum[c] = scale * span->stratum_part[i];
       gross[stratum] = target[stratum] += in_stratum[c] * middle[c];
       for (Index k = 0; k < rows; ++k) {
-        const double coefficient = scale * projector.basis(i, k);
+        const double coefficient = scale * span->basis(i, k);
         coefficients[k / panel_width * size() + c][k % panel_width] = coefficient;
         target[strata + k] += coefficient * middle[c];
         gross[strata + k] += std::abs(coefficient * middle[c]);
