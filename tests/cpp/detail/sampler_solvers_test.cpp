@@ -1,7 +1,7 @@
 // The sampler's linear algebra, against Eigen's dense routines.
 #include <boost/core/lightweight_test.hpp>
 
-#include <polyakit/detail/sample/kernels/facet_table.hpp>
+#include <polyakit/detail/sample/kernels/facets/map.hpp>
 #include <polyakit/detail/sample/kernels/tilt/solver.hpp>
 #include <polyakit/detail/sample/moves/cones.hpp>
 #include <polyakit/detail/sample/moves/gram_factor.hpp>
@@ -158,14 +158,14 @@ void the_tableau_keeps_what_doubles_lose() {
 void an_ordering_is_a_simplex_in_its_gaps() {
   const StandardForm form = ordered_form(Vector::Ones(5));
   const FacetMap map = find_facets(form);
-  BOOST_TEST_EQ(map.rules.size(), 4u);
-  Vector values = form.interior(map.facet);
-  map.to_weights(values);
+  BOOST_TEST_EQ(map.given.size(), 4u);
+  Vector values = form.interior(map.facet).cwiseProduct(map.slope);
+  map.to_weights.apply(values.data());
   BOOST_TEST(values.isApprox(form.interior.head(5)));
   Matrix forth = Matrix::Identity(5, 5), back = forth;
   for (Index k = 0; k < 5; ++k) {
-    map.to_weights(forth.col(k));
-    map.to_facets(back.col(k));
+    map.to_weights.apply(&forth(0, k));
+    map.transposed.apply(&back(0, k));
   }
   BOOST_TEST(back.isApprox(forth.transpose()));
 }

@@ -77,7 +77,7 @@ def test_a_polytope_with_groups_answers_in_the_users_units():
 
 
 def test_a_conflict_with_groups_is_explained():
-    with pytest.raises(pk.InfeasibleError, match="== 2.5: it can only reach from 0 to 2") as caught:
+    with pytest.raises(pk.InfeasibleError, match=r"== 2\.5: it can only reach from 0 to 2") as caught:
         pk.Polytope(6, groups=[0, 0, 1, 1, 2, 2], A_eq=[[1, 0, 1, 0, 0, 0]], b_eq=[2.5])
     assert caught.value.eq_rows == [0]
     with pytest.raises(pk.InfeasibleError, match=r"every alpha in the group of p\[2\] is 0"):
@@ -245,8 +245,9 @@ MEAN = {"A_eq": [[1, 2, 3]], "b_eq": [2]}
         ({**MEAN, "sd_eq": [-0.1]}, r"sd_eq\[0\] is -0.1"),
         ({**MEAN, "sd_eq": [0.1, 0.1]}, "A_eq has 1 rows"),
         ({"sd_eq": 0.1}, "A_eq has 0 rows"),
+        ({**MEAN, "sd_eq": 1e-12}, "give 0 to take it as exact"),
         ({**MEAN, "b_eq": [4], "sd_eq": 1e-3}, "over 100 standard deviations away"),
-        ({**MEAN, "b_eq": [4], "sd_eq": 1e-9}, "standard deviations away"),
+        ({**MEAN, "b_eq": [4], "sd_eq": 1e-8}, "standard deviations away"),
         ({**MEAN, "polytope": pk.Polytope(3)}, "in place of the constraints"),
         ({"polytope": pk.Polytope(4)}, "the polytope has 4 variables"),
         ({"polytope": 3}, "must be a Polytope"),

@@ -15,8 +15,8 @@ class Gibbs : public Kernel {
   explicit Gibbs(const Target& original)
       : form_(std::make_shared<StandardForm>(*original.form)),
         target_{original.alpha, form_, original.centre},
-        of_factors_(form_->alpha.head(form_->weights()) - original.alpha(form_->origin)),
-        checked_(Vector::Constant(form_->size(), infinity)) {
+        added_by_factors_(form_->alpha.head(form_->weights()) - original.alpha(form_->origin)),
+        least_checked_(Vector::Constant(form_->size(), infinity)) {
     constexpr double neither_flat_nor_sparse = 2;  // So that the pools assume nothing of alpha.
     const Vector alpha =
         std::exchange(form_->alpha, Vector::Constant(form_->size(), neither_flat_nor_sparse));
@@ -37,10 +37,10 @@ class Gibbs : public Kernel {
   /// If it throws, the moves stay as they were.
   void set_alpha(const VectorView& alpha) {
     Vector next = form_->alpha;
-    next.head(form_->weights()) = alpha(form_->origin) + of_factors_;
+    next.head(form_->weights()) = alpha(form_->origin) + added_by_factors_;
     require(next.minCoeff() > 0,
             "the density has infinite mass: a factor brings the power of a variable to -1 or less");
-    if ((next.array() < checked_.array()).any()) check(next);
+    if ((next.array() < least_checked_.array()).any()) check(next);
     form_->alpha = next;
     SharedTables tables(target_, {});
     pivot_ = needs_logs_ ? Pivot::make(tables, {}) : nullptr;
@@ -71,7 +71,7 @@ class Gibbs : public Kernel {
   /// Gibbs sampler those soon come down to the prior.
   void check(const Vector& alpha) {
     try {
-      check_exactly(alpha.cwiseMin(checked_));
+      check_exactly(alpha.cwiseMin(least_checked_));
     } catch (const std::exception&) {
       check_exactly(alpha);
     }
@@ -87,13 +87,13 @@ class Gibbs : public Kernel {
                                    : Pivot::why_too_large(target_) + Pivot::why_untrusted(target_);
     if (is_weak && !reason.empty()) throw MixingError(reason);
     needs_logs_ = is_weak;
-    checked_ = alpha;
+    least_checked_ = alpha;
   }
 
   std::shared_ptr<StandardForm> form_;
   Target target_;
-  Vector of_factors_;  ///< What factors of one variable add to its alpha.
-  Vector checked_;
+  Vector added_by_factors_;  ///< What factors of one variable add to its alpha.
+  Vector least_checked_;
   bool needs_logs_ = false;
   std::vector<PoolMoves> pools_;
   std::optional<Axes> axes_;

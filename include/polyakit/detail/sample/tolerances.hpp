@@ -37,6 +37,8 @@ inline constexpr double most_face_work = 3e8;
 /// kernels' rounding up to z = 16, and by 0.001 at the most errors that a measurement may lie from the
 /// centre.
 inline constexpr double gaussian_power = 1e10, most_errors_away = 100;
+/// A row is met to about 1e-13 of its largest entry, which must be nothing beside its standard deviation.
+inline constexpr double least_relative_error = 1e-9;
 
 // What counts as rounding.
 

@@ -62,7 +62,8 @@ class Billiard : public Cloneable<Billiard> {
   }
 
   Review review(const Target&, const Tuning& tuning, const PilotCounts& pilot) const override {
-    return review_leapfrog(tuning, pilot);
+    constexpr double least_acceptance = 0.62;
+    return review_leapfrog(tuning, pilot, least_acceptance);
   }
 
   /// Far out in the tails the force is too steep for any step. A start where there is no mass moves in.

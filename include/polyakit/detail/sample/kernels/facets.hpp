@@ -1,12 +1,13 @@
-// Hamiltonian Monte Carlo on the logs of the facets, where a path meets no wall. A gradient is linear in the
-// factors, and in the entries of the rows.
+// Hamiltonian Monte Carlo on the facets, where a path meets no wall. A gradient is linear in the factors, and
+// in the entries of the rows.
 //
-// Each stratum is freed from its sum: it is scaled to a total with a gamma law, whose shape is its size. Then
-// a flat target makes the facets independent. Constraints that are no facets are checked at the end of a
-// path.
+// Under the table's normal law a path is a rotation, which needs no small steps. Only the difference from the
+// target acts as a force, so the steps need not shrink as the facets grow in number. Constraints that are no
+// facets are checked at the end of a path.
 #pragma once
 
-#include <polyakit/detail/sample/kernels/facet_table.hpp>
+#include <polyakit/detail/random/lane_variates.hpp>
+#include <polyakit/detail/sample/kernels/facets/table.hpp>
 #include <polyakit/detail/sample/kernels/leapfrog.hpp>
 
 namespace polyakit::detail::sampling {
@@ -16,18 +17,20 @@ class Facets : public Cloneable<Facets> {
   static constexpr bool takes_factors = true;
 
   static std::vector<Candidate> candidates(const Target& target) {
-    constexpr Index most_weights = 4000, most_walls = 4;
-    constexpr double time = 1.6, step_of_one_weight = 1.1, longest_step = 0.5, least_sweeps = 1.5;
+    constexpr Index most_checked = 4;
+    constexpr double time = 1.5, first_step = 0.65;
     const StandardForm& form = *target.form;
     const auto of_slacks = form.alpha.tail(form.slacks()).array();
-    if (form.equalities() > 0 || form.weights() > most_weights || (of_slacks < 1).any()) return {};
-    const Index rules = Index(find_facets(form).rules.size()),
-                factors = form.factors.count() + (of_slacks > 1).count();
-    if (rules + factors == 0 || (of_slacks == 1).count() - rules > most_walls) return {};
+    if (form.equalities() > 0 || (of_slacks < 1).any()) return {};
+    const FacetMap map = find_facets(form);
+    const Index given = Index(map.given.size()), factors = form.factors.count() + (of_slacks > 1).count();
+    if (given + factors == 0 || (of_slacks == 1).count() - given > most_checked ||
+        double(factors) * double(form.weights()) > most_row_entries)
+      return {};
     Tuning tuning;
     tuning.time = time;
-    tuning.step = std::min(step_of_one_weight / std::pow(form.weights(), 0.25), longest_step);
-    return {{tuning, least_sweeps * (1 + time / tuning.step) * gradient_work(form.weights(), factors)}};
+    tuning.step = first_step;
+    return {{tuning, (1 + time / first_step) * FacetDensity::gradient_work(map, factors)}};
   }
 
   static std::unique_ptr<Kernel> make(SharedTables& tables, const Tuning& tuning) {
@@ -36,132 +39,108 @@ class Facets : public Cloneable<Facets> {
   }
 
   Facets(SharedTables& tables, const Tuning& tuning)
-      : form_(tables.target.form), table_(tables.get<FacetTable>()), time_(tuning.time), step_(tuning.step) {
-    for (Vector* vector : {&logs_, &facets_, &gradient_, &momentum_}) vector->resize(form_->weights());
-    for (Vector* vector : {&totals_, &scales_, &means_}) vector->resize(form_->strata());
-    values_.resize(std::min(table_->factors.count(), block_size));
-    x_.resize(form_->size());
-  }
+      : form_(tables.target.form),
+        table_(tables.get<FacetTable>()),
+        density_(table_->density),
+        time_(tuning.time),
+        step_(tuning.step),
+        planar_(block().size() < form_->weights() ? form_->weights() : 0),
+        position_(2 * planar_ + block().size()),
+        momentum_(position_.size() + lane_count),
+        facets_(form_->weights()),
+        force_(block().size()),
+        scratch_(block().size()),
+        scales_(form_->strata()),
+        x_(form_->size()) {}
 
   Review review(const Target&, const Tuning& tuning, const PilotCounts& pilot) const override {
-    return review_leapfrog(tuning, pilot);
+    constexpr double least_acceptance = 0.78;  // Shorter steps gain quickly, as few directions are stiff.
+    return review_leapfrog(tuning, pilot, least_acceptance);
   }
 
   void sweep(ChainState& state, Engine& rng) override {
-    const StandardForm& form = *form_;
-    for (Index h = 0; h < form.strata(); ++h)
-      scales_[h] = gamma_above_one(rng, table_->sizes[h]) / form.share[h];
-    for (Index i = 0; i < form.weights(); ++i)
-      logs_[i] = std::max(state.x[table_->map.facet[i]], tiny) * scales_[form.stratum[i]];
-    logs_ = logs_.array().log();
-    for (double& entry : momentum_) entry = normal(rng);
-
+    leave(state.x, rng);
     const double time = jittered(time_, rng);
     const int steps = static_cast<int>(std::ceil(time / step_));
     const double step = shortening(state, rng) * time / steps;
-    find_point();
-    double log_ratio = momentum_.squaredNorm() / 2 - log_density();
+    const double cosine = std::cos(step), sine = std::sin(step);
+    double log_ratio = energy();
+    // With a kick first and last, the error in the energy favours a path that comes in from far away.
     for (int s = 0; s < steps; ++s) {
-      drift(s == 0 ? step / 2 : step);
-      kick(step);
+      kick(s == 0 ? step / 2 : step);
+      rotate(cosine, sine);
     }
-    drift(step / 2);
-    log_ratio += log_density() - momentum_.squaredNorm() / 2;
-    work += (steps + 1) * (gradient_work(form.weights(), table_->factors.count()) +
-                           0.15 * double(table_->axes.size())) +
-            10 * double(form.weights()) + 3 * double(table_->factors.count());
+    kick(step / 2);
+    log_ratio -= energy();
+    work += (steps + 1.5) * (density_.gradient_work() + block().work()) + 150 + 6 * double(form_->weights());
 
-    const bool passes = accept(rng, log_ratio) && find_slacks();
+    const bool passes = accept(rng, log_ratio) && density_.write_point(facets_, x_);
     tests.count(passes);
     if (passes) state.x = x_;
   }
 
  private:
-  /// Factors are taken this many at a time, so that their rows are still in the cache for the gradient.
-  static constexpr Index block_size = 384;
+  const FacetBlock& block() const { return table_->block; }
 
-  static double gradient_work(Index weights, Index factors) {
-    return 60 + 9 * double(weights) + double(factors) * (0.7 + 0.2 * double(weights));
+  // Positions and momenta hold the two coordinates in each facet's plane, and then those of the block. The
+  // planes of the block's members stay at zero.
+  Eigen::Map<Eigen::ArrayXd> plane(Vector& whole, Index axis) const {
+    return {whole.data() + axis * planar_, planar_};
   }
+  Eigen::Map<Vector> of_block(Vector& whole) const { return {whole.data() + 2 * planar_, block().size()}; }
 
-  auto weights() { return x_.head(form_->weights()); }
-
-  void drift(double time) {
-    if (table_->axes.size() > 0)
-      logs_.noalias() += time * table_->axes * momentum_;
-    else
-      logs_ += time * table_->spread.cwiseProduct(momentum_);
-    find_point();
-  }
-
-  /// From `logs_`, the weights.
-  void find_point() {
+  /// Draws what x does not fix: each stratum's total, and the momenta. No angle in a plane is special.
+  void leave(const Vector& x, Engine& rng) {
     const StandardForm& form = *form_;
-    weights() = facets_ = logs_.array().exp();
-    table_->map.to_weights(weights());
-    totals_.setZero();
-    for (Index i = 0; i < form.weights(); ++i) totals_[form.stratum[i]] += x_[i];
-    scales_ = form.share.cwiseQuotient(totals_);
-    for (Index i = 0; i < form.weights(); ++i) x_[i] *= scales_[form.stratum[i]];
-  }
-
-  /// Calls `use(rows, powers, values)` on each block of factors.
-  template <class Use>
-  void for_each_block(Use use) {
-    const Factors& factors = table_->factors;
-    for (Index first = 0; first < factors.count(); first += block_size) {
-      const Index count = std::min(block_size, factors.count() - first);
-      auto values = values_.head(count);
-      values = factors.offset.segment(first, count);
-      values.noalias() += factors.M.middleRows(first, count) * weights();
-      use(factors.M.middleRows(first, count), factors.powers.segment(first, count), values);
-    }
-  }
-
-  /// It is NaN outside the set, or else `find_slacks` fails there.
-  double log_density() {
-    const auto powers = form_->alpha.head(form_->weights()).array() - 1;
-    double sum = logs_.sum() - totals_.sum() + (powers * weights().array().log()).sum();
-    for_each_block([&](const auto&, const auto& exponents, auto values) {
-      sum += (exponents.array() * values.array().log()).sum();
-    });
-    return sum;
-  }
-
-  void kick(double time) {
-    const StandardForm& form = *form_;
-    gradient_ = (form.alpha.head(form.weights()).array() - 1) / weights().array();
-    for_each_block([&](const auto& rows, const auto& powers, auto values) {
-      values = powers.cwiseQuotient(values);
-      gradient_.noalias() += rows.transpose() * values;
-    });
-    means_.setZero();
-    for (Index i = 0; i < form.weights(); ++i) means_[form.stratum[i]] += gradient_[i] * x_[i];
-    means_.array() /= form.share.array();
+    const Indices& facet = density_.map().facet;
+    for (Index h = 0; h < form.strata(); ++h)
+      scales_[h] = gamma_above_one(rng, table_->sizes[h]) / form.share[h];
     for (Index i = 0; i < form.weights(); ++i)
-      gradient_[i] = scales_[form.stratum[i]] * (gradient_[i] - means_[form.stratum[i]]) - 1;
-    table_->map.to_facets(gradient_);
-    gradient_ = 1 + gradient_.array() * facets_.array();
-    if (table_->axes.size() > 0)
-      momentum_.noalias() += time * table_->axes.transpose() * gradient_;
-    else
-      momentum_ += time * table_->spread.cwiseProduct(gradient_);
+      facets_[i] = std::max(x[facet[i]], tiny) * scales_[form.stratum[i]];
+    density_.move_to(facets_);
+    LaneEngine engine(rng());
+    for (Index k = 0; k < position_.size(); k += lane_count) store(&momentum_[k], engine.normal());
+    plane(position_, 0) =
+        (2 * facets_.head(planar_).cwiseQuotient(table_->typical.head(planar_))).cwiseSqrt();
+    plane(position_, 1).setZero();
+    if (planar_ > 0)
+      for (Index i : block().members) position_[i] = momentum_[i] = momentum_[planar_ + i] = 0;
+    log_jacobian_ = block().to_normals(facets_, of_block(position_), scratch_);
   }
 
-  /// Returns whether the point is inside. A facet keeps its own value, which a difference could round away.
-  bool find_slacks() {
-    const StandardForm& form = *form_;
-    x_.tail(form.slacks()) = form.rhs;
-    x_.tail(form.slacks()).noalias() -= table_->map.inequalities * weights();
-    for (const FacetMap::Rule& rule : table_->map.rules)
-      x_[form.weights() + rule.row] = facets_[rule.weight] * scales_[form.stratum[rule.weight]];
-    return totals_.minCoeff() > 0 && form.is_within_bounds(x_);
+  double energy() {
+    return momentum_.head(position_.size()).squaredNorm() / 2 - log_jacobian_ - density_.log_density();
+  }
+
+  void rotate(double cosine, double sine) {
+    double* __restrict position = position_.data(), * __restrict momentum = momentum_.data();
+    for (Index k = 0, count = position_.size(); k < count; ++k) {
+      const double before = position[k];
+      position[k] = cosine * before + sine * momentum[k];
+      momentum[k] = cosine * momentum[k] - sine * before;
+    }
+    facets_.head(planar_) = table_->typical.head(planar_).array() * 0.5 *
+                            (plane(position_, 0).square() + plane(position_, 1).square());
+    log_jacobian_ = block().to_facets(of_block(position_), facets_, scratch_);
+    density_.move_to(facets_);
+  }
+
+  /// The rotation has the pull of the normal law, so that is taken out.
+  void kick(double time) {
+    Vector& gradient = density_.gradient();
+    block().to_force(gradient, facets_, force_, scratch_);
+    of_block(momentum_) += time * (force_ + of_block(position_));
+    auto pull = gradient.head(planar_).array();
+    pull = time * (1 + pull * table_->typical.head(planar_).array());
+    for (Index axis : {0, 1}) plane(momentum_, axis) += pull * plane(position_, axis);
   }
 
   std::shared_ptr<const StandardForm> form_;
   std::shared_ptr<const FacetTable> table_;
-  double time_, step_;
-  Vector logs_, facets_, gradient_, momentum_, totals_, scales_, means_, values_, x_;
+  FacetDensity density_;
+  double time_, step_, log_jacobian_ = 0;
+  Index planar_;
+  Vector position_, momentum_, facets_, force_, scratch_, scales_, x_;
 };
 
 }  // namespace polyakit::detail::sampling

@@ -22,8 +22,8 @@ inline double shortening(const ChainState& state, Engine& rng) {
 }
 
 /// Shortens the steps until enough paths are accepted.
-inline Review review_leapfrog(const Tuning& tuning, const PilotCounts& pilot) {
-  constexpr double least_acceptance = 0.62, step_shrinkage = 0.75, shortest_step = 0.003, cost_growth = 1.15;
+inline Review review_leapfrog(const Tuning& tuning, const PilotCounts& pilot, double least_acceptance) {
+  constexpr double step_shrinkage = 0.75, shortest_step = 0.003, cost_growth = 1.15;
   if (tuning.step == 0 || pilot.acceptance() >= least_acceptance) return Review::go_on();
   Tuning shorter = tuning;
   shorter.step *= step_shrinkage;

@@ -6,6 +6,7 @@
 #include <polyakit/detail/sample/kernels/axes.hpp>
 #include <polyakit/detail/sample/kernels/billiard.hpp>
 #include <polyakit/detail/sample/kernels/facets.hpp>
+#include <polyakit/detail/sample/kernels/gaps.hpp>
 #include <polyakit/detail/sample/kernels/hit_and_run.hpp>
 #include <polyakit/detail/sample/kernels/isotropic.hpp>
 #include <polyakit/detail/sample/kernels/jump.hpp>
@@ -62,6 +63,7 @@ inline constexpr KernelType kernel_types[] = {
     kernel_type<SizeBiased>("size_biased", Method::hit_and_run),
     kernel_type<Axes>("axes", Method::hit_and_run),
     kernel_type<Facets>("facets", Method::billiard),
+    kernel_type<Gaps>("gaps", Method::tilt),
 };
 
 inline const KernelType& type_of(KernelKind kind) {

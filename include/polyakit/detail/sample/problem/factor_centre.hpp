@@ -32,24 +32,24 @@ inline Centre find_centre_with_factors(const StandardForm& form, const Interrupt
   Vector x = form.interior;
   const Matrix moves = x.asDiagonal() * Projector(form, x, interrupt).move_basis(form, interrupt);
   const Matrix slopes = slopes_of_terms(form, bounds, moves);
-  Vector weights = Vector::Ones(slopes.rows()), terms(slopes.rows());
-  weights.head(form.size()) = form.alpha.cwiseMax(least_ordinary_alpha);
-  weights.tail(form.factors.count()) = form.factors.powers.cwiseMax(least_ordinary_alpha);
+  Vector powers = Vector::Ones(slopes.rows()), terms(slopes.rows());
+  powers.head(form.size()) = form.alpha.cwiseMax(least_ordinary_alpha);
+  powers.tail(form.factors.count()) = form.factors.powers.cwiseMax(least_ordinary_alpha);
   Eigen::LLT<Matrix> hessian;
   for (int count = 0; count < most_steps; ++count) {
     poll(interrupt);
     write_terms(form, bounds, x, terms);
-    const Matrix scaled = weights.cwiseSqrt().cwiseQuotient(terms).asDiagonal() * slopes;
+    const Matrix scaled = powers.cwiseSqrt().cwiseQuotient(terms).asDiagonal() * slopes;
     Matrix curvature = Matrix::Zero(moves.cols(), moves.cols());
     curvature.selfadjointView<Eigen::Lower>().rankUpdate(scaled.transpose());
     curvature.diagonal() *= 1 + ridge;
     require(hessian.compute(curvature).info() == Eigen::Success,
             "the factors' powers differ too much to sample in doubles");
-    const Vector gradient = scaled.transpose() * weights.cwiseSqrt(), step = hessian.solve(gradient);
+    const Vector gradient = scaled.transpose() * powers.cwiseSqrt(), step = hessian.solve(gradient);
     if (gradient.dot(step) < close_enough) break;
     const Eigen::ArrayXd growth = (slopes * step).cwiseQuotient(terms);
     double length = share_to_boundary / std::max(share_to_boundary, -growth.minCoeff());
-    while (length > ridge && (weights.array() * (length * growth).log1p()).sum() < 0) length /= 2;
+    while (length > ridge && (powers.array() * (length * growth).log1p()).sum() < 0) length /= 2;
     x += length * (moves * step);
   }
   const Matrix axes = hessian.matrixU().solve<Eigen::OnTheRight>(moves);

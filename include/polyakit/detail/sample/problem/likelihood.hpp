@@ -76,6 +76,7 @@ inline bool restore_interior(StandardForm& form, const Interrupt& interrupt) {
 /// Scales each factor, merges those that are equal, and takes into the form those that are constant or a
 /// single weight. Returns the rest.
 inline Factors simplify_factors(StandardForm& form, const Likelihood& given) {
+  constexpr const char* must_be_integrable = "; that must be above -1, or a zero would have infinite mass";
   Factors factors = over_weights(form, given.M);
   std::map<std::vector<double>, Index> first_of;
   Indices kept;
@@ -102,11 +103,11 @@ inline Factors simplify_factors(StandardForm& form, const Likelihood& given) {
     if (is_new) kept.push_back(j);
   }
   for (Index i = 0; i < form.weights(); ++i)
-    require(form.alpha[i] >= least_alpha, "the density has infinite mass: factors bring the power of p[",
-            form.origin[i], "] to ", form.alpha[i] - 1);
+    require(form.alpha[i] >= least_alpha, "factors bring the power of p[", form.origin[i], "] to ",
+            form.alpha[i] - 1, must_be_integrable);
   for (Index j : kept)
-    require(factors.powers[j] + 1 >= least_alpha, "the density has infinite mass: factor ", j,
-            " and those equal to it have powers that sum to ", factors.powers[j]);
+    require(factors.powers[j] + 1 >= least_alpha, "factor ", j,
+            " and those equal to it have powers that sum to ", factors.powers[j], must_be_integrable);
   return factors(kept);
 }
 
@@ -158,6 +159,9 @@ inline void add_measurements(StandardForm& form, const Likelihood& given, const 
   errors.M.array().colwise() /= given.sd.array();
   Indices varying;
   for (Index j = 0; j < errors.count(); ++j) {
+    const double scale = std::max(std::abs(given.b[j]), given.A.row(j).cwiseAbs().toDense().maxCoeff());
+    require(given.sd[j] >= least_relative_error * scale, "a value was measured as ", given.b[j], " +- ",
+            given.sd[j], ", which is finer than doubles resolve beside its row; give 0 to take it as exact");
     form.log_scale -= log_root_two_pi + std::log(given.sd[j]);
     if ((errors.M.row(j).array() != 0).any())
       varying.push_back(j);
