@@ -35,7 +35,7 @@ outputs:
         - cmake
         - ninja
       commands:
-        - cmake -G Ninja -S tests/consumer -B consumer -DCMAKE_PREFIX_PATH=$PREFIX
+        - cmake -G Ninja -S tests/consumer -B consumer -DCMAKE_PREFIX_PATH=$PREFIX -DLIBRARY=compiled
         - cmake --build consumer
         - consumer/consumer
 

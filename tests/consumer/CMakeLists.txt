@@ -3,7 +3,9 @@ cmake_minimum_required(VERSION 3.21)
 project(consumer LANGUAGES CXX)
 
 set(ROUTE find_package CACHE STRING "find_package, add_subdirectory or FetchContent")
+set(LIBRARY polyakit CACHE STRING "polyakit or compiled")
 option(EACH_HEADER "Also compile each header alone" OFF)
+set(HEADERS *.hpp CACHE STRING "The file names that EACH_HEADER takes")
 cmake_path(SET source NORMALIZE ${PROJECT_SOURCE_DIR}/../..)
 
 if(ROUTE STREQUAL add_subdirectory)
@@ -18,11 +20,11 @@ endif()
 
 set(CMAKE_CXX_EXTENSIONS OFF)
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Werror)
-link_libraries(polyakit::polyakit)
+link_libraries(polyakit::${LIBRARY})
 add_executable(consumer main.cpp allocations.cpp)
 
 if(EACH_HEADER)
-  file(GLOB_RECURSE headers RELATIVE ${source}/include ${source}/include/*.hpp)
+  file(GLOB_RECURSE headers RELATIVE ${source}/include ${source}/include/${HEADERS})
   add_library(each_header OBJECT)
   foreach(header IN LISTS headers)
     file(CONFIGURE OUTPUT ${header}.cpp CONTENT "#include <${header}>\n")
