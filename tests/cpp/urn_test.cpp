@@ -51,7 +51,8 @@ void bad_urns_are_refused() {
   BOOST_TEST_THROWS(polya_urn<int>({}, 1, rng), std::invalid_argument);
   BOOST_TEST_THROWS(polya_urn<int>({1}, -1, rng), std::invalid_argument);
   BOOST_TEST_THROWS(polya_urn<int>({1}, 1, Vector::Ones(2), rng), std::invalid_argument);
-  BOOST_TEST_THROWS(polya_counts(Vector::Zero(2), 1, rng), std::invalid_argument);
+  for (Index k : {-1, 1, 1000})  // Few draws and many are counted in different ways.
+    BOOST_TEST_THROWS(polya_counts(Vector::Zero(2), k, rng), std::invalid_argument);
 }
 
 int main() {

@@ -20,11 +20,13 @@ using Counts = Eigen::Matrix<std::int64_t, Eigen::Dynamic, 1>;
 class UrnCounts {
  public:
   UrnCounts(const VectorView& weights, Index k) : weights_(weights), k_(k) {
-    detail::check_urn(weights, k);
     constexpr Index in_cache = 1 << 18, draws_per_binomial = 16;  // These choose the quicker way.
     const Index n = weights.size();
-    if (k > n && (k > draws_per_binomial * n || k > in_cache)) return;
-    draws_.emplace(weights, k);
+    if (k > n && (k > draws_per_binomial * n || k > in_cache)) {
+      detail::check_urn(weights, k);
+      return;
+    }
+    draws_.emplace(weights, k);  // It makes the same check.
     urn_.resize(n + k);
     std::iota(urn_.begin(), urn_.begin() + n, 0);
   }
