@@ -97,7 +97,8 @@ py::tuple reduced(const py::object& self) {
   };
   return py::make_tuple(set.size, view(set.live.data(), set.live.size(), self), rows(set.A_eq, set.b_eq),
                         rows(set.A_ub, set.b_ub), view(set.interior.data(), set.interior.size(), self),
-                        set.unresolved, set.group);
+                        set.unresolved, set.group, set.in_simplex,
+                        view(set.fixed.data(), set.fixed.size(), self));
 }
 
 /// The reduction, or the parts of an InfeasibleError.
@@ -158,6 +159,7 @@ PYBIND11_MODULE(POLYAKIT_MODULE, module) {
   py::class_<Constraints>(module, "Constraints")
       .def(py::init<Index>())
       .def(py::init<const Indices&>())
+      .def_static("in_space", &Constraints::in_space)
       .def("add_rows", &add_rows)
       .def("add_bounds", &add_bounds)
       .def("force_zeros",
@@ -169,6 +171,9 @@ PYBIND11_MODULE(POLYAKIT_MODULE, module) {
   py::class_<Reduction>(module, "Reduction")
       .def_readonly("implied_rows", &Reduction::implied_rows)
       .def_readonly("zero_variables", &Reduction::zero_variables)
+      .def(
+          "fixed_variables", [](const Reduction& self) { return self.fixed_variables(python_signals()); },
+          WithoutGil())
       .def("dimension", &Reduction::dimension)
       .def("reduced", &reduced)
       .def("interior_point", &Reduction::interior_point)

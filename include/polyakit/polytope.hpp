@@ -11,6 +11,9 @@ namespace polyakit {
 using SparseRows = Eigen::SparseMatrix<double, Eigen::RowMajor>;
 
 /// {p >= 0 : A_eq p = b_eq, A_ub p <= b_ub}, over the variables that are not forced to zero.
+///
+/// Unless `in_simplex`, it is the bounded set {x : A_eq x = b_eq, A_ub x <= b_ub} with nothing implied, in
+/// the user's units and origin, over the variables that are not constant on it. A_eq may then have no rows.
 struct Polytope {
   Index size = 0;   ///< The number of variables, those forced to zero included.
   Indices live;     ///< The others, in rising order. They are the columns below.
@@ -23,6 +26,8 @@ struct Polytope {
   std::string unresolved;
   /// Each variable's group, from 0, or empty for one. A_eq implies that each group sums to 1.
   Indices group{};
+  bool in_simplex = true;
+  Vector fixed{};  ///< Of length `size`: the values of the variables that are not live. Empty in a simplex.
 
   Index dimension() const { return A_eq.cols() - A_eq.rows(); }
 };

@@ -100,7 +100,7 @@ class ConstrainedDirichlet:
         self._native = core.sample.ConstrainedDirichlet(*self._native_arguments())
 
     def _native_arguments(self) -> tuple[Any, ...]:
-        return self.alpha, *self.polytope._rounded, *self._likelihood
+        return self.alpha, *self.polytope._rounded[:-2], *self._likelihood
 
     def _to_arrays(self) -> Arrays:
         constraints = prefixed("constraints_", self.polytope._to_arrays())

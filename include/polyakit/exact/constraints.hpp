@@ -1,4 +1,4 @@
-// Linear constraints on a probability vector, as the user states them.
+// Linear constraints on a probability vector or on any point, as the user states them.
 #pragma once
 
 #include <optional>
@@ -50,6 +50,8 @@ class Constraints {
   explicit Constraints(Index size);
   /// Each group sums to 1, in place of all p. `group` has a number for each variable, from 0 and with no gap.
   explicit Constraints(const Indices& group);
+  /// With no simplex implied: the variables are free until bounded, and may have any units.
+  static Constraints in_space(Index size);
 
   /// A p <= b.
   Constraints& add_ub(const DenseView& A, const VectorView& b) { return add_dense(Source::ub, A, b); }
@@ -68,7 +70,7 @@ class Constraints {
   Constraints& add_bounds(Index variable, const Number& low, const Number& high);
   Constraints& add_bounds(const VectorView& low, const VectorView& high);
 
-  /// p[variable] = 0. It costs no row.
+  /// p[variable] = 0. In a simplex it costs no row.
   Constraints& force_zero(Index variable);
   /// The same for each variable whose alpha is 0.
   Constraints& force_zeros(const VectorView& alpha);
@@ -91,6 +93,7 @@ class Constraints {
   Indices zeros_, group_;
   /// The number of groups. Rows are stored for p / total, which sums to 1.
   Index total_ = 1;
+  bool in_simplex_ = true;
   Index counts_[2] = {0, 0};  ///< Of the rows of A_ub and of A_eq.
 };
 

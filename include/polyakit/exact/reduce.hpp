@@ -8,15 +8,18 @@
 
 namespace polyakit {
 
-/// The set of probability vectors that satisfy some constraints. Its methods may run on several threads.
+/// The set of points that satisfy some constraints. Its methods may run on several threads.
 class Reduction {
  public:
-  /// Throws InfeasibleError if the set is empty.
+  /// Throws InfeasibleError if the set is empty, and std::invalid_argument if it is unbounded.
   explicit Reduction(Constraints constraints, const Interrupt& interrupt = {});
 
   Polytope polytope;       ///< The set in doubles, for the sampler. The methods below do not need it.
   Indices implied_rows;    ///< The rows of A_ub that hold with equality on the whole set.
   Indices zero_variables;  ///< The variables that are zero on the whole set.
+
+  /// The variables that are constant on the set. `interior_point` has their values.
+  Indices fixed_variables(const Interrupt& interrupt = {}) const;
 
   Index size() const;
   Index dimension() const;
@@ -28,6 +31,7 @@ class Reduction {
 
   static constexpr double default_tolerance = 1e-10;
   /// Whether p violates no constraint by more than `tolerance` times the row's scale, beyond the float rule.
+  /// In space, that scale is the sum of the sizes of the row's terms at p and at a typical point of the set.
   bool contains(const VectorView& p, double tolerance = default_tolerance) const;
   /// Whether p satisfies the exact rows exactly, and the others by the float rule.
   bool contains(const std::vector<Rational>& p, const Interrupt& interrupt = {}) const;

@@ -16,10 +16,10 @@ struct Source {
 
   bool is_equality() const { return kind == eq || kind == group; }
 
-  std::string name() const {
-    constexpr const char* prefixes[] = {"A_ub[", "A_eq[", "the lower bound of p[", "the upper bound of p[",
-                                        "the group of p["};
-    return prefixes[kind] + std::to_string(index) + "]";
+  std::string name(const std::string& variables = "p") const {
+    constexpr const char* prefixes[] = {"A_ub", "A_eq", "the lower bound of ", "the upper bound of ",
+                                        "the group of "};
+    return prefixes[kind] + (kind < lower ? "" : variables) + "[" + std::to_string(index) + "]";
   }
 };
 

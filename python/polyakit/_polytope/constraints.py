@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Hashable, Iterable, Mapping, Set
+from collections.abc import Hashable, Iterable, Mapping, Sequence, Set, Sized
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -36,9 +36,13 @@ class Constraints(NamedTuple):
     zeros: Integers
     groups: Integers | None = None
     """Numbered from 0."""
+    in_simplex: bool = True
 
     def to_native(self) -> exact.Constraints:
-        native = exact.Constraints(self.size if self.groups is None else self.groups.tolist())
+        if self.in_simplex:
+            native = exact.Constraints(self.size if self.groups is None else self.groups.tolist())
+        else:
+            native = exact.Constraints.in_space(self.size)
         for equal, rows in enumerate((self.ub, self.eq)):
             if rows is not None:
                 native.add_rows(bool(equal), *rows)
@@ -63,13 +67,37 @@ def read_constraints(
     """Whatever has labels is put in the order of `labels`."""
     size = _read_size(n)
     ub, eq = _read_rows(A_ub, b_ub, size, "ub", labels), _read_rows(A_eq, b_eq, size, "eq", labels)
-    if _is_by_variable(bounds):
-        bounds = aligned(bounds, labels, "bounds", axis=0)
-    pairs, numbers = (
-        _read_bounds(as_pandas(bounds), size),
-        _read_groups(aligned(groups, labels, "groups"), size),
-    )
+    pairs = _read_bounds(bounds, labels)
+    _require_pairs(pairs, size)
+    _require_no_negative(pairs)
+    numbers = _read_groups(aligned(groups, labels, "groups"), size)
     return Constraints(size, ub, eq, pairs, np.array(zeros, dtype=np.int64), numbers)
+
+
+def read_constraints_in_space(
+    labels: Labels, *, A_ub: Any, b_ub: Any, A_eq: Any, b_eq: Any, bounds: Any
+) -> Constraints:
+    """As linprog reads them: the arguments give the number of variables, and no bounds means (0, None)."""
+    pairs = _read_bounds(bounds, labels) or _read_bounds((0, None), None)
+    assert pairs is not None
+    widths = [*map(_width, (A_ub, A_eq)), len(pairs.values) if pairs.values.ndim == 2 else 0]
+    if not any(widths):
+        raise ValueError(
+            "the number of variables is unknown: give A_ub, A_eq, or a pair of bounds for each variable"
+        )
+    size = _read_size(next(filter(None, widths)))
+    ub, eq = _read_rows(A_ub, b_ub, size, "ub", labels), _read_rows(A_eq, b_eq, size, "eq", labels)
+    _require_pairs(pairs, size)
+    return Constraints(size, ub, eq, pairs, np.empty(0, np.int64), in_simplex=False)
+
+
+def _width(A: Any) -> int:
+    """The number of columns of a matrix or of one row, or 0 if that does not show."""
+    if hasattr(A, "shape"):
+        return int(A.shape[-1]) if A.shape else 0
+    if not isinstance(A, Sequence) or isinstance(A, str) or not A:
+        return 0
+    return len(A[0]) if isinstance(A[0], Sized) and not isinstance(A[0], str) else len(A)
 
 
 def variable_labels(constraints: Mapping[str, Any]) -> list[list[Hashable]]:
@@ -157,7 +185,8 @@ def _read_rows(A: Any, b: Any, size: int, kind: str, labels: Labels) -> Rows | N
     return Rows(A.indptr.astype(np.int64), A.indices[: A.nnz].astype(np.int32), entries, rhs)
 
 
-def _read_bounds(bounds: Any, size: int) -> Numbers | None:
+def _read_bounds(bounds: Any, labels: Labels) -> Numbers | None:
+    bounds = as_pandas(aligned(bounds, labels, "bounds", axis=0) if _is_by_variable(bounds) else bounds)
     if bounds is None:
         return None
     if is_pandas(bounds):
@@ -169,11 +198,18 @@ def _read_bounds(bounds: Any, size: int) -> Numbers | None:
     elif hasattr(bounds, "lb") and hasattr(bounds, "ub"):  # scipy.optimize.Bounds
         bounds = np.column_stack(np.broadcast_arrays(bounds.lb, bounds.ub))
     pairs = read_numbers(_without_none(bounds), "bounds")
-    if pairs.values.size == 0:
-        return None
-    if pairs.values.shape not in ((2,), (1, 2), (size, 2)):
+    return pairs if pairs.values.size else None
+
+
+def _require_pairs(pairs: Numbers | None, size: int) -> None:
+    if pairs is not None and pairs.values.shape not in ((2,), (1, 2), (size, 2)):
         shape = pairs.values.shape
         raise ValueError(f"bounds must be one (low, high) pair or {size} of them, but its shape is {shape}")
+
+
+def _require_no_negative(pairs: Numbers | None) -> None:
+    if pairs is None:
+        return
     lows = pairs.values.reshape(-1)[::2]
     negative = np.flatnonzero(np.isfinite(lows) & (lows < 0)).tolist()
     negative += [at // 2 for at, text in pairs.rationals.items() if at % 2 == 0 and from_hex(text) < 0]
@@ -181,9 +217,8 @@ def _read_bounds(bounds: Any, size: int) -> Numbers | None:
         where = f"bounds[{min(negative)}]" if lows.size > 1 else "bounds"
         raise ValueError(
             f"{where} has a negative lower bound, but the variables are probabilities and are never below 0; "
-            "write 0 if that is what you mean"
+            "write 0 if that is what you mean, or use Uniform for a set that is not in a simplex"
         )
-    return pairs
 
 
 def _without_none(bounds: Any, depth: int = 0) -> Any:
@@ -213,6 +248,8 @@ def to_arrays(constraints: Constraints) -> Arrays:
                 arrays[f"A_{kind}_indptr"], arrays[f"A_{kind}_indices"] = rows.indptr, rows.indices
     if constraints.groups is not None:
         arrays["groups"] = constraints.groups
+    if not constraints.in_simplex:
+        arrays["in_space"] = np.array(True)
     if constraints.bounds is not None:
         store("bounds", constraints.bounds)
     for name, array in arrays.items():
@@ -228,7 +265,10 @@ def from_arrays(arrays: Arrays) -> Constraints:
     require_sound(bounds is None or bounds.values.size in (2, 2 * size), "bounds")
     ub, eq = (_stored_rows(arrays, size, kind) for kind in ("ub", "eq"))
     groups = stored(arrays, "groups", np.int64, (size,)) if "groups" in arrays else None
-    return Constraints(size, ub, eq, bounds, stored(arrays, "zeros", np.int64, (None,)), groups)
+    zeros = stored(arrays, "zeros", np.int64, (None,))
+    in_space = "in_space" in arrays and bool(stored(arrays, "in_space", np.bool_, ()))
+    require_sound(not in_space or (groups is None and not len(zeros)), "in_space")
+    return Constraints(size, ub, eq, bounds, zeros, groups, not in_space)
 
 
 def _stored_numbers(arrays: Arrays, name: str) -> Numbers:

@@ -1,4 +1,4 @@
-"""The set of probability vectors that satisfy linear constraints."""
+"""The set of probability vectors, or of any points, that satisfy linear constraints."""
 
 from __future__ import annotations
 
@@ -11,7 +11,14 @@ from numpy.typing import NDArray
 
 from .._arguments import Floats, finite_floats, floats
 from .._labels import Labels, aligned, common_labels
-from .constraints import Constraints, from_arrays, read_constraints, to_arrays, variable_labels
+from .constraints import (
+    Constraints,
+    from_arrays,
+    read_constraints,
+    read_constraints_in_space,
+    to_arrays,
+    variable_labels,
+)
 from .numbers import from_hex, read_numbers
 
 SparseRows: TypeAlias = tuple[NDArray[np.int32], NDArray[np.int32], Floats, Floats]
@@ -23,7 +30,8 @@ class Certificate(NamedTuple):
     Write each constraint as ``a @ p <= b`` or ``a @ p == b``, and a lower bound as ``-p[j] <= -low``.
     The sum of ``multiplier * (a - b)`` is then positive in every entry, though its product with a
     feasible p could not be. Only equalities have negative multipliers. With groups, the least entries of the sum of
-    ``multiplier * a`` in each group add up to more than the sum of ``multiplier * b``.
+    ``multiplier * a`` in each group add up to more than the sum of ``multiplier * b``. With no simplex, the sum of
+    ``multiplier * a`` vanishes, and that of ``multiplier * b`` is negative.
     """
 
     ub: dict[int, Fraction]
@@ -33,7 +41,7 @@ class Certificate(NamedTuple):
 
 
 class InfeasibleError(ValueError):
-    """No probability vector satisfies the constraints.
+    """No point satisfies the constraints.
 
     Attributes
     ----------
@@ -46,7 +54,7 @@ class InfeasibleError(ValueError):
     certificate : Certificate
         The proof.
     reach : (float, float) or None
-        If just one row takes part, the least and greatest value that it could have.
+        In a simplex, if just one row takes part, the least and greatest value that it could have.
     """
 
     def __init__(
@@ -73,10 +81,14 @@ class RoundedPolytope(NamedTuple):
     interior: Floats
     unresolved: str
     group: list[int]
+    in_simplex: bool
+    fixed: Floats
 
 
 class Polytope:
     """The vectors p of length `n` with ``p >= 0``, ``sum(p) == 1`` and the given constraints.
+
+    `Polytope.in_space` makes a set with no simplex implied.
 
     Parameters
     ----------
@@ -123,6 +135,25 @@ class Polytope:
         self._reduce(read_constraints(n, (), self._labels, **constraints))
 
     @classmethod
+    def in_space(
+        cls, A_ub: Any = None, b_ub: Any = None, A_eq: Any = None, b_eq: Any = None, bounds: Any = (0, None)
+    ) -> Polytope:
+        """The feasible set of `scipy.optimize.linprog`, in any units and with no simplex implied.
+
+        The arguments give the number of variables. Bounds may be negative, and ``(None, None)`` frees a variable.
+
+        Raises
+        ------
+        InfeasibleError
+            If the set is empty.
+        ValueError
+            If it is unbounded. The message names a variable that has no limit.
+        """
+        constraints = {"A_ub": A_ub, "b_ub": b_ub, "A_eq": A_eq, "b_eq": b_eq, "bounds": bounds}
+        labels = common_labels(variable_labels(constraints))
+        return cls._of(read_constraints_in_space(labels, **constraints), labels)
+
+    @classmethod
     def _of(cls, constraints: Constraints, labels: Labels = None) -> Polytope:
         polytope = cls.__new__(cls)._reduce(constraints)
         polytope._labels = labels
@@ -130,6 +161,8 @@ class Polytope:
 
     def _reused(self, more: Constraints, labels: Labels) -> Polytope:
         """This set under `labels`. Of `more`, only zeros may add to it, and only new ones cost a reduction."""
+        if not self._rounded.in_simplex:
+            raise ValueError("polytope is not in a simplex, so it cannot hold a Dirichlet; use Uniform")
         if more.size != self.n:
             raise ValueError(f"alpha has {more.size} entries, but the polytope has {self.n} variables")
         if more.ub or more.eq or more.bounds or more.groups is not None:
@@ -175,7 +208,8 @@ class Polytope:
         return self
 
     def __repr__(self) -> str:
-        counts = f"{len(self.implied_rows)} implied rows, {self.n - len(self._rounded.live)} zero variables"
+        kind = "zero" if self._rounded.in_simplex else "fixed"
+        counts = f"{len(self.implied_rows)} implied rows, {self.n - len(self._rounded.live)} {kind} variables"
         return f"<Polytope of dimension {self.dim} in {self.n} variables: {counts}>"
 
     @property
@@ -185,7 +219,7 @@ class Polytope:
 
     @property
     def dim(self) -> int:
-        """The dimension of the set: 0 for a single point, and at most ``n - 1``."""
+        """The dimension of the set: 0 for a single point, and in a simplex at most ``n - 1``."""
         return self._reduction.dimension()
 
     @property
@@ -197,6 +231,11 @@ class Polytope:
     def zero_variables(self) -> list[int]:
         """The variables that are zero on the whole set."""
         return self._reduction.zero_variables
+
+    @property
+    def fixed_variables(self) -> list[int]:
+        """The variables that are constant on the set. `interior_point` has their values."""
+        return self._reduction.fixed_variables()
 
     @overload
     def interior_point(self, exact: Literal[False] = False) -> Floats: ...
@@ -218,6 +257,7 @@ class Polytope:
 
         A point of floats may miss each row by `tol` times the row's largest entry: by default 1e-10, or
         1e-6 for float32. A single point of exact numbers is tested exactly, unless `tol` is given.
+        With no simplex, `tol` is a share of the row's terms, at p and at a typical point of the set.
         """
         point = read_numbers(aligned(p, self._labels, "p"), "p")
         shape = point.values.shape

@@ -16,7 +16,7 @@ from .files import FilePath, whole_file
 Arrays: TypeAlias = dict[str, NDArray[Any]]
 
 VERSION = 2
-_ADDED_IN_VERSION_2 = ("constraints_groups", "likelihood_")
+_ADDED_IN_VERSION_2 = ("constraints_groups", "constraints_in_space", "likelihood_")
 RUN, CHECKPOINT, CHUNK = "polyakit run", "polyakit checkpoint", "polyakit chunk"
 
 

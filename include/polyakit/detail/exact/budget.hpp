@@ -41,6 +41,7 @@ class Budget {
             "these constraints are too entangled: reducing them needs over 1 GB for one matrix");
   }
 
+  const Interrupt& interrupt() const { return interrupt_; }
   double spent() const { return spent_; }
 
  private:

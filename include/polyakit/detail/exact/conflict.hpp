@@ -93,7 +93,7 @@ inline InfeasibleError explain(Workspace& work, Face start, const std::vector<So
       conflict.certificate.push_back(
           {sources[term.index], times_power_of_two(term.value, -work.rows[term.index].exponent)});
   double wanted = 0;
-  if (rows.size() == 1) {
+  if (rows.size() == 1 && work.in_simplex) {
     const Row& row = work.rows[rows[0].index];
     wanted = double(work.total) * std::scalbln(row.rhs, row.exponent);
     // Under all the bounds, if any take part: the other end of the range depends on other ones.
@@ -103,7 +103,7 @@ inline InfeasibleError explain(Workspace& work, Face start, const std::vector<So
     if (const FacialReduction rest = reduce_faces(work, start); rest.outcome == FacialReduction::interior)
       conflict.reach = range_of(work, rest.face.live, rest.system, rest.point, row);
   }
-  const std::string text = describe(conflict, wanted);
+  const std::string text = describe(conflict, wanted, work.in_simplex);
   return {text, std::move(conflict)};
 }
 

@@ -26,7 +26,8 @@ inline std::vector<std::string> subscripts(const char* array, const Indices& ind
 }
 
 /// `wanted` is the right-hand side of the first row.
-inline std::string describe(const InfeasibleError::Conflict& conflict, double wanted) {
+inline std::string describe(const InfeasibleError::Conflict& conflict, double wanted,
+                            bool in_simplex = true) {
   const auto& certificate = conflict.certificate;
   if (certificate.empty()) return "every alpha is 0, so p cannot sum to 1";
   constexpr std::size_t most_rows = 8, most_bounds = 3, most_zeros = 5;  // That are named.
@@ -39,14 +40,14 @@ inline std::string describe(const InfeasibleError::Conflict& conflict, double wa
     if (const Indices& variables = by_kind[kind]; !variables.empty())
       parts.push_back(message(kind == Source::lower ? "the lower bound" : "the upper bound",
                               variables.size() > 1 ? "s" : "", " of ",
-                              listed(subscripts("p", variables, most_bounds))));
+                              listed(subscripts(in_simplex ? "p" : "x", variables, most_bounds))));
   const std::string given =
       conflict.zeros.empty()
           ? ""
           : message(", given that ", listed(subscripts("alpha", conflict.zeros, most_zeros)),
                     conflict.zeros.size() == 1 ? " is 0" : " are 0");
 
-  const char* opening = "no probability vector satisfies ";
+  const char* opening = !in_simplex ? "no point satisfies " : "no probability vector satisfies ";
   if (!conflict.reach)
     return message(opening, listed(parts), certificate.size() > 1 ? " together" : "", given);
   constexpr int digits = 13;  // One more than floats are trusted to.

@@ -29,7 +29,7 @@ inline void compress(Row& row) {
 }
 
 /// The row, scaled, with the tolerance that its floats earn.
-inline Row make_row(SparseRow a, const Number& b, Index total) {
+inline Row make_row(SparseRow a, const Number& b, Index total, bool in_simplex) {
   Row row;
   row.columns = std::move(a.columns);
   row.values = std::move(a.values);
@@ -48,8 +48,11 @@ inline Row make_row(SparseRow a, const Number& b, Index total) {
   row.normalise();
   if (inexact_a > 0 || inexact_b > 0) {
     const double largest_single = std::max(a.single * inexact_a, b.single * inexact_b);
-    row.tolerance =
-        std::max(twelve_digits * row.scale(), six_digits * std::scalbln(largest_single, -row.exponent));
+    if (in_simplex)
+      row.tolerance =
+          std::max(twelve_digits * row.scale(), six_digits * std::scalbln(largest_single, -row.exponent));
+    else
+      row.tolerance = largest_single > 0 ? six_digits : twelve_digits;
   }
   compress(row);
   return row;
@@ -110,6 +113,14 @@ POLYAKIT_INLINE Constraints::Constraints(const Indices& group) : Constraints(Ind
   }
 }
 
+POLYAKIT_INLINE Constraints Constraints::in_space(Index size) {
+  Constraints constraints(size);
+  constraints.in_simplex_ = false;
+  constraints.rows_[0].values.assign(size, 0.0);
+  constraints.rows_[0].rhs = 0;
+  return constraints;
+}
+
 POLYAKIT_INLINE Constraints& Constraints::add_row(Source::Kind kind, SparseRow a, const Number& b) {
   detail::require(kind == Source::ub || kind == Source::eq, "a bound is no row; use add_bounds");
   const Source source{kind, counts_[kind]};
@@ -137,12 +148,14 @@ POLYAKIT_INLINE Constraints& Constraints::add_bounds(Index variable, const Numbe
   require_variable(variable);
   detail::require(low.value < detail::infinity, "bounds[", variable, "] has the lower bound ", low.value);
   detail::require(high.value > -detail::infinity, "bounds[", variable, "] has the upper bound ", high.value);
-  if (low.rational ? *low.rational > 0 : low.value > 0) {
+  const bool is_above_zero = low.rational ? *low.rational > 0 : low.value > 0;
+  const bool is_below_one = high.rational ? *high.rational < 1 : high.value < 1;
+  if (in_simplex_ ? is_above_zero : std::isfinite(low.value)) {
     Number negated = low.rational ? Number(-*low.rational) : Number(-low.value);
     negated.single = low.single;
     store({Source::lower, variable}, {{int(variable)}, {-1}, {}}, negated);
   }
-  if (high.rational ? *high.rational < 1 : high.value < 1)
+  if (in_simplex_ ? is_below_one : std::isfinite(high.value))
     store({Source::upper, variable}, {{int(variable)}, {1}, {}}, high);
   return *this;
 }
@@ -155,6 +168,7 @@ POLYAKIT_INLINE Constraints& Constraints::add_bounds(const VectorView& low, cons
 
 POLYAKIT_INLINE Constraints& Constraints::force_zero(Index variable) {
   require_variable(variable);
+  if (!in_simplex_) return add_bounds(variable, 0, 0);
   zeros_.push_back(variable);
   return *this;
 }
@@ -206,7 +220,7 @@ POLYAKIT_INLINE Constraints& Constraints::add_numbers(Source::Kind kind, const s
 }
 
 POLYAKIT_INLINE void Constraints::store(Source source, SparseRow a, const Number& b) {
-  rows_.push_back(detail::exact::make_row(std::move(a), b, total_));
+  rows_.push_back(detail::exact::make_row(std::move(a), b, total_, in_simplex_));
   sources_.push_back(source);
 }
 

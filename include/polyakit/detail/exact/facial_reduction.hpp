@@ -5,6 +5,8 @@
 #include <polyakit/detail/exact/guess/interior_search.hpp>
 #include <polyakit/detail/exact/prove/simplex.hpp>
 #include <polyakit/detail/exact/recondition.hpp>
+#include <polyakit/detail/exact/space/scan.hpp>
+#include <polyakit/detail/exact/space/search.hpp>
 
 namespace polyakit::detail::exact {
 
@@ -18,12 +20,18 @@ struct FacialReduction {
   bool is_vertex = false;  ///< Whether the point came from the simplex method, and may be far from central.
   /// If empty, the proof. If undecided, multipliers of the rows whose tolerances are in the way.
   Terms y{};
-  std::vector<Certificate> steps{};  ///< The proofs that led from the first face to `face`.
+  std::vector<Certificate> steps{};    ///< The proofs that led from the first face to `face`.
+  std::shared_ptr<const Hull> hull{};  ///< In space, that of the last face.
+
+  /// Passes to the smaller face that the certificate proves.
+  void take_step(Certificate certificate) {
+    for (const Index id : certificate.rows) face.roles[id] = Role::equality;
+    face.live.remove(certificate.zeros);
+    steps.push_back(std::move(certificate));
+  }
 };
 
 inline FacialReduction reduce_faces(Workspace& work, Face start);
-
-inline constexpr const char* too_dependent = "the equalities are too nearly dependent to tell apart";
 
 /// Tries each row alone as a certificate, and lists the inequalities that cut anything off.
 inline Certificate scan_rows(Workspace& work, FacialReduction& reduction) {
@@ -121,6 +129,48 @@ inline SearchResult search_face(Workspace& work, FacialReduction& reduction) {
   return result ? result : search_exactly(work, reduction);
 }
 
+/// One round in a simplex. Scans follow a chain of zeros one link at a time; a search takes it whole.
+inline SearchResult round_in_simplex(Workspace& work, FacialReduction& reduction, int round) {
+  constexpr int search_period = 8;
+  SearchResult result = SearchResult::proof(scan_rows(work, reduction));
+  if (!result || (round % search_period == 0 && !result.certificate.zeros.empty()))
+    if (SearchResult found = search_face(work, reduction); !result || found.certificate)
+      result = std::move(found);
+  return result;
+}
+
+/// One round in space, by the same steps: single rows, the equalities, floating point, and the simplex
+/// method.
+inline SearchResult round_in_space(Workspace& work, FacialReduction& reduction, int round) {
+  const Face& face = reduction.face;
+  System& system = reduction.system;
+  if (Certificate bounds = round == 1 ? scan_bounds(work, face) : Certificate{})
+    return SearchResult::proof(std::move(bounds));
+  reduction.hull = std::make_shared<const Hull>(work, face.rows_in(Role::equality));
+  const Hull& hull = *reduction.hull;
+  if (!hull.contradiction.empty()) return SearchResult::proof(verify(work, face, hull.contradiction));
+  system.equalities = hull.basis;
+  // A constant row that is tight leaves the hull as it is, so it needs no round of its own.
+  if (Certificate constant = scan_constant_rows(work, face, hull, system.inequalities);
+      constant.kind == Certificate::tight)
+    reduction.take_step(std::move(constant));
+  else if (!constant.y.empty())
+    return SearchResult::proof(std::move(constant));
+  if (SearchResult result = SpaceSearch(work, face, hull, system).run()) return result;
+
+  Simplex simplex(work, face.live, system);
+  const bool is_deep = simplex.deepest(Margin::any) > 0;
+  Terms guess = simplex.multipliers();
+  sort_terms(guess);
+  if (Certificate certificate = certificate_near(work, face, hull, guess))
+    return SearchResult::proof(std::move(certificate));
+  if (!is_deep) return SearchResult::proof({Certificate::nothing, std::move(guess), {}, {}});
+  const std::vector<Rational> x = simplex.point();
+  reduction.is_vertex = true;
+  return SearchResult::interior(
+      Vector::NullaryExpr(face.live.count(), [&](Index j) { return nearest(x[j]); }));
+}
+
 /// Turns y, which proves the last face empty, into a proof for the first, by adding enough of each step's.
 inline FacialReduction::Outcome lift(Workspace& work, FacialReduction& reduction) {
   Face& face = reduction.face;
@@ -150,15 +200,10 @@ inline FacialReduction::Outcome lift(Workspace& work, FacialReduction& reduction
 /// zero, and goes on with that smaller face.
 inline FacialReduction reduce_faces(Workspace& work, Face start) {
   assert(start.live.count() > 0 && start.roles[0] == Role::equality);
-  constexpr int search_period = 8;
   FacialReduction reduction{std::move(start)};
   Face& face = reduction.face;
   for (int round = 1;; ++round) {
-    SearchResult result = SearchResult::proof(scan_rows(work, reduction));
-    // Scans follow a chain of zeros one link at a time; a search takes it whole.
-    if (!result || (round % search_period == 0 && !result.certificate.zeros.empty()))
-      if (SearchResult found = search_face(work, reduction); !result || found.certificate)
-        result = std::move(found);
+    SearchResult result = (work.in_simplex ? round_in_simplex : round_in_space)(work, reduction, round);
     if (result.is_interior) {
       reduction.point = std::move(result.point);
       reduction.outcome = FacialReduction::interior;
@@ -171,9 +216,7 @@ inline FacialReduction reduce_faces(Workspace& work, Face start) {
       return reduction;
     }
     assert(!certificate.rows.empty() || !certificate.zeros.empty());  // So the rounds end.
-    for (const Index id : certificate.rows) face.roles[id] = Role::equality;
-    face.live.remove(certificate.zeros);
-    reduction.steps.push_back(std::move(certificate));
+    reduction.take_step(std::move(certificate));
     if (face.live.count() == 0) {
       reduction.y = reduction.steps.back().y;
       reduction.outcome = lift(work, reduction);

@@ -6,6 +6,10 @@
 
 namespace polyakit::detail::exact {
 
+inline double restoring_factor(const Row& row) {
+  return std::abs(row.exponent) <= most_restored_exponent ? std::scalbln(1.0, row.exponent) : 1;
+}
+
 /// The rows as they were given, but for an offset that dwarfs the spread and a scale that could overflow.
 inline void round_rows(Workspace& work, const Live& live, Indices ids, SparseRows& A, Vector& b) {
   std::sort(ids.begin(), ids.end());
@@ -17,9 +21,9 @@ inline void round_rows(Workspace& work, const Live& live, Indices ids, SparseRow
   int filled = 0;
   for (Index i = 0; i < b.size(); ++i) {
     const Row& row = work.rows[ids[i]];
-    const double shift = ids[i] != 0 && coefficient_range(row, live).is_offset(row.rhs) ? row.rhs : 0;
-    const double factor =
-        std::abs(row.exponent) <= most_restored_exponent ? std::scalbln(1.0, row.exponent) : 1;
+    const double shift =
+        work.in_simplex && ids[i] != 0 && coefficient_range(row, live).is_offset(row.rhs) ? row.rhs : 0;
+    const double factor = restoring_factor(row);
     const bool is_scaled = work.total > 1 && shift == 0;
     b[i] = (is_scaled ? nearest(row.exact_rhs() * work.total) : row.rhs - shift) * factor;
     live.for_each(row, [&](Index j, double value) {

@@ -14,10 +14,12 @@ struct Row {
   std::vector<int> columns;  ///< Rising; empty if `values` covers every column.
   std::vector<double> values;
   double rhs = 0;
-  Terms rationals;       ///< The true entries, by column or `rhs_index`, where the doubles are rounded.
-  double tolerance = 0;  ///< How far each entry of h may lie from what was meant.
-  long exponent = 0;     ///< The row as given is this one times 2^exponent.
-  Terms recipe;          ///< If derived, the multipliers of the given rows whose h it sums.
+  Terms rationals;  ///< The true entries, by column or `rhs_index`, where the doubles are rounded.
+  /// How far each entry of h may lie from what was meant. In space, the share of itself by which an entry
+  /// may.
+  double tolerance = 0;
+  long exponent = 0;  ///< The row as given is this one times 2^exponent.
+  Terms recipe;       ///< If derived, the multipliers of the given rows whose h it sums.
 
   /// Calls `visit(column, value)` for each nonzero.
   template <class Visit>

@@ -8,6 +8,15 @@ namespace polyakit::detail::exact {
 
 using SparseColumns = Eigen::SparseMatrix<double>;
 
+/// The solvers work in doubles, or in a `Real` with more digits.
+template <class Real>
+using VectorOf = Eigen::Matrix<Real, Eigen::Dynamic, 1>;
+template <class Real>
+using MatrixOf = Eigen::Matrix<Real, Eigen::Dynamic, Eigen::Dynamic>;
+/// An argument of this type takes any expression, and leaves `Real` to be named.
+template <class Real>
+using ViewOf = Eigen::Ref<const VectorOf<std::decay_t<Real>>>;
+
 inline constexpr double bytes_per_entry = sizeof(double) + sizeof(int);
 
 /// Eigen counts a sparse matrix's entries in an int, and does not check for overflow.

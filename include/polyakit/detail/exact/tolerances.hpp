@@ -28,6 +28,16 @@ inline constexpr double sliver_width = 16 * twelve_digits;
 /// weight, so float rows that need more are undecided. For exact ones the limit only ends the loop.
 inline constexpr long most_float_lift = 64, most_exact_lift = 1 << 20;
 
+/// In space, elimination holds each dependence to its own tolerance. The multipliers that it gives for float
+/// rows are rounded, so the check of their whole sum allows this many tolerances.
+inline constexpr double tolerances_for_multipliers = 256;
+/// What a step of that elimination adds to the tolerance of a number that is no longer exact: 32 roundings.
+inline constexpr double rounding_share = 0x1p-48;
+
+/// A rounded direction is taken to keep a row only if it moves away from it by this share of the terms, which
+/// is above any tolerance. Other rows are judged by a certificate.
+inline constexpr double least_clear_opening = 1e-5;
+
 // Bounds on rounding errors. A smaller one could let a false proof pass.
 
 inline constexpr double unit_roundoff = 0x1p-53;
@@ -62,6 +72,9 @@ inline constexpr double least_row_scale = 1e-250;
 /// Rows closer than this angle to the span of others are recombined. Normal equations square it, and keep
 /// half their digits.
 inline constexpr double least_angle = 1e-4;
+/// In space, a row is recombined if elimination leaves less than this share of it. A network's rows often
+/// come nearer than `least_angle`, and are worth more to the sampler as sparse as they were given.
+inline constexpr double least_remainder = 1e-7;
 /// A row whose entries are all within this share of its right-hand side has that offset taken out.
 inline constexpr double least_relative_spread = 1e-4;
 /// A row gets its own scale back only if that is within 2 to this power, so that its products cannot
@@ -78,6 +91,11 @@ inline constexpr Index most_exact_range_rows = 16, most_exact_range_variables = 
 /// The barrier method stops when its two bounds are the first of these apart, and tries again if they are
 /// over the second. Over the third, the exact method takes over.
 inline constexpr double range_target = 1e-13, range_good_enough = 1e-10, range_guarantee = 1e-7;
+
+/// In space, where each bound is a row, the exact method takes up to this many.
+inline constexpr std::size_t most_exact_range_rows_in_space = 24;
+/// There the unit is the distance of the end from the centre, plus this share of the sizes of the terms.
+inline constexpr double least_range_share = 1e-6;
 
 // Limits. Past one, a problem is refused.
 

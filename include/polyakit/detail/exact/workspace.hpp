@@ -7,9 +7,10 @@
 namespace polyakit::detail::exact {
 
 struct Workspace {
-  Rows& rows;
-  Index total = 1;  ///< The user's p is this many times the one in the rows: the number of groups.  ///<
-                    ///< Derived rows are appended to the given ones.
+  Rows& rows;              ///< Derived rows are appended to the given ones.
+  Index total = 1;         ///< The user's p is this many times the one in the rows: the number of groups.
+  bool in_simplex = true;  ///< If not, the variables are free, all stay live, and row 0 is 0 = 0.
+  Vector units;            ///< In space, a power of two for each variable that is a guess at its size.
   Budget budget;
   std::vector<int> slots;  ///< Scratch for sparse sums: -1 for each variable.
 
@@ -17,6 +18,14 @@ struct Workspace {
       : rows(all_rows),
         budget(interrupt, all_rows[0].values.size() + all_rows.size()),
         slots(all_rows[0].values.size(), -1) {}
+
+  /// For a side problem in the same variables.
+  Workspace with_rows(Rows& others) const {
+    Workspace side(others, budget.interrupt());
+    side.in_simplex = in_simplex;
+    side.units = units;
+    return side;
+  }
 };
 
 }  // namespace polyakit::detail::exact

@@ -9,10 +9,13 @@
 namespace polyakit::detail::exact {
 
 /// L has a head of sparse columns and, from where they fill in, a dense tail.
-class Cholesky {
+template <class Real>
+class CholeskyOf {
  public:
+  using Values = VectorOf<Real>;
+
   /// Factors G + diag(added). A row whose pivot is not above its `floor` is left out, as if absent.
-  Cholesky(const Symmetric& G, const Vector& added, const Vector& floor, Budget& budget)
+  CholeskyOf(const SymmetricOf<Real>& G, const Values& added, const Values& floor, Budget& budget)
       : order_(G.order), inverse_pivots_(G.size()) {
     assert(G.sparse.cols() + G.corner.cols() == size() && added.size() == size() && floor.size() == size());
     factor_head(G, added, floor, budget);
@@ -24,13 +27,13 @@ class Cholesky {
   double entries() const { return head_.nonZeros() + 0.5 * tail_.size() + size(); }
 
   /// The solution over the rows that are in; it is zero on the others.
-  Vector solve(const Vector& rhs) const {
+  Values solve(const Values& rhs) const {
     const Index head = head_size();
-    Vector x(size());
+    Values x(size());
     for (Index j = 0; j < size(); ++j) x[j] = rhs[order_[j]];
     for (Index j = 0; j < size(); ++j) {
       x[j] *= inverse_pivots_[j];
-      const double value = x[j];
+      const Real value = x[j];
       if (j >= head)
         x.tail(size() - j - 1) -= value * tail_.col(j - head).tail(size() - j - 1);
       else
@@ -40,21 +43,21 @@ class Cholesky {
   }
 
   /// The null vector that agrees with y on the rows left out.
-  Vector complete(const Vector& y) const {
-    Vector x(size());
+  Values complete(const Values& y) const {
+    Values x(size());
     for (Index j = 0; j < size(); ++j) x[j] = inverse_pivots_[j] == 0 ? y[order_[j]] : 0;
     return substitute_back(std::move(x));
   }
 
  private:
-  using Entry = SparseColumns::InnerIterator;
+  using Entry = typename Eigen::SparseMatrix<Real>::InnerIterator;
 
   Index size() const { return inverse_pivots_.size(); }
   Index head_size() const { return size() - tail_.cols(); }
 
-  Vector substitute_back(Vector x) const {
+  Values substitute_back(Values x) const {
     const Index head = head_size();
-    Vector result(size());
+    Values result(size());
     for (Index j = size() - 1; j >= 0; --j) {
       if (inverse_pivots_[j] != 0) {
         if (j >= head)
@@ -68,19 +71,20 @@ class Cholesky {
     return result;
   }
 
-  double take_pivot(Index j, double pivot, const Vector& floor) {
+  Real take_pivot(Index j, Real pivot, const Values& floor) {
+    using std::sqrt;
     const bool is_in = pivot > floor[order_[j]];
     if (!is_in) skipped_.push_back(order_[j]);
-    inverse_pivots_[j] = is_in ? 1 / std::sqrt(pivot) : 0;
+    inverse_pivots_[j] = is_in ? 1 / sqrt(pivot) : Real(0);
     return inverse_pivots_[j];
   }
 
   /// Factors column by column while they stay sparse, and leaves the Schur complement of the rest in `tail_`.
-  void factor_head(const Symmetric& G, const Vector& added, const Vector& floor, Budget& budget) {
+  void factor_head(const SymmetricOf<Real>& G, const Values& added, const Values& floor, Budget& budget) {
     const Index sparse = G.sparse.cols();
     head_.resize(size(), sparse);
     const int* const starts = head_.outerIndexPtr();
-    Accumulator column(size());
+    Accumulator<Real> column(size());
     // Each finished column waits, in a linked list, at the row of its next entry.
     Indices first(size(), -1), link(sparse), cursor(sparse);
     const auto enlist = [&](Index k, Index at) {
@@ -95,10 +99,10 @@ class Cholesky {
       if (j < sparse)
         for (Entry entry(G.sparse, j); entry; ++entry) add(entry.index(), entry.value());
       const int* const rows = head_.innerIndexPtr();
-      const double* const values = head_.valuePtr();
+      const Real* const values = head_.valuePtr();
       for (Index k = first[j]; k >= 0;) {
         const Index start = cursor[k], end = starts[k + 1];
-        const double factor = -values[start];
+        const Real factor = -values[start];
         for (Index at = start; at < end; ++at) add(rows[at], factor * values[at]);
         budget.spend(4.0 * (end - start));
         const Index next = link[k];
@@ -112,12 +116,12 @@ class Cholesky {
     constexpr Index dense_ratio = 3, most_dense_rows = 5000;
     Index head = 0;
     for (bool is_sparse = true; head < sparse && is_sparse; ++head) {
-      gather(head, [&](int row, double value) { column.add(row, value); });
+      gather(head, [&](int row, Real value) { column.add(row, value); });
       is_sparse = dense_ratio * (column.count() - (size() - sparse)) < sparse - head ||
                   size() - head > most_dense_rows;
-      double inverse = 0;
+      Real inverse = 0;
       head_.startVec(head);
-      column.drain([&](int row, double value) {
+      column.drain([&](int row, Real value) {
         if (row == head)
           inverse = take_pivot(head, value, floor);
         else if (inverse != 0)
@@ -130,10 +134,10 @@ class Cholesky {
     tail_.setZero(size() - head, size() - head);
     tail_.bottomRightCorner(G.corner.rows(), G.corner.rows()) = G.corner;
     for (Index j = head; j < size(); ++j)
-      gather(j, [&](int row, double value) { tail_(row - head, j - head) += value; });
+      gather(j, [&](int row, Real value) { tail_(row - head, j - head) += value; });
   }
 
-  void factor_tail(const Vector& floor, Budget& budget) {
+  void factor_tail(const Values& floor, Budget& budget) {
     constexpr Index panel_width = 48;
     const Index count = tail_.rows();
     for (Index start = 0; start < count; start += panel_width) {
@@ -151,9 +155,11 @@ class Cholesky {
   }
 
   Indices order_, skipped_;
-  Vector inverse_pivots_;
-  SparseColumns head_;  ///< Below the diagonal. The columns that `tail_` holds are empty.
-  Matrix tail_;
+  Values inverse_pivots_;
+  Eigen::SparseMatrix<Real> head_;  ///< Below the diagonal. The columns that `tail_` holds are empty.
+  MatrixOf<Real> tail_;
 };
+
+using Cholesky = CholeskyOf<double>;
 
 }  // namespace polyakit::detail::exact

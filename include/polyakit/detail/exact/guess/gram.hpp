@@ -17,12 +17,15 @@ inline Indices first_indices(Index count) {
 }
 
 /// Forms W diag(weights) W' for the first rows of W: the short ones, ordered to limit fill, come first.
-class Gram {
+template <class Real>
+class GramOf {
  public:
+  using Values = VectorOf<Real>;
+
   /// Long rows are multiplied this many columns at a time, which also limits their rounding error.
   static constexpr Index block_width = 256;
 
-  Gram(const MixedRows& W, Index count, Budget& budget)
+  GramOf(const MixedRows& W, Index count, Budget& budget)
       : W_(W),
         budget_(budget),
         long_(MixedRows::among_first(W.dense_rows, count)),
@@ -36,9 +39,9 @@ class Gram {
     if (short_count() > too_few_to_order) order_short_rows();
   }
 
-  Symmetric operator()(const Vector& weights) const {
+  SymmetricOf<Real> operator()(const Values& weights) const {
     assert(weights.size() == W_.cols());
-    Symmetric G;
+    SymmetricOf<Real> G;
     for (const Index i : short_) G.order.push_back(W_.sparse_rows[i]);
     G.order.insert(G.order.end(), W_.dense_rows.begin(), W_.dense_rows.begin() + long_);
     G.sparse = short_products(weights, border(weights));
@@ -47,10 +50,13 @@ class Gram {
   }
 
  private:
+  using Dense = MatrixOf<Real>;
+  using Sparse = Eigen::SparseMatrix<Real>;
+
   Index short_count() const { return static_cast<Index>(short_.size()); }
 
   void order_short_rows() {
-    const SparseColumns lower = short_products(Vector::Ones(W_.cols()), Matrix());
+    const SparseColumns lower = short_products(Values::Ones(W_.cols()), Dense()).template cast<double>();
     if (lower.nonZeros() == short_count()) return;
     Eigen::PermutationMatrix<Eigen::Dynamic, Eigen::Dynamic, int> order;
     Eigen::AMDOrdering<int>()(lower.selfadjointView<Eigen::Lower>(), order);
@@ -59,32 +65,33 @@ class Gram {
   }
 
   /// The products of the long rows with the short ones, a column for each short row.
-  Matrix border(const Vector& weights) const {
-    Matrix products(long_, short_count());
-    Vector weighted;
+  Dense border(const Values& weights) const {
+    Dense products(long_, short_count());
+    Values weighted;
     for (Index i = 0; i < long_ && !short_.empty(); ++i) {
-      weighted = W_.dense.row(i).transpose().cwiseProduct(weights);
-      for (Index j = 0; j < short_count(); ++j) products(i, j) = W_.sparse_dot(short_[j], weighted);
+      weighted = W_.dense.row(i).transpose().template cast<Real>().cwiseProduct(weights);
+      for (Index j = 0; j < short_count(); ++j)
+        products(i, j) = W_.template sparse_dot<Real>(short_[j], weighted);
       budget_.spend(2.0 * (W_.cols() + by_column_.nonZeros()));
     }
     return products;
   }
 
-  SparseColumns short_products(const Vector& weights, const Matrix& below) const {
-    SparseColumns products(short_count() + below.rows(), short_count());
+  Sparse short_products(const Values& weights, const Dense& below) const {
+    Sparse products(short_count() + below.rows(), short_count());
     products.reserve(short_count() + below.size());
-    Accumulator column(short_count());
+    Accumulator<Real> column(short_count());
     for (Index j = 0; j < short_count(); ++j) {
       column.add(static_cast<int>(j), 0);
       for (SparseRows::InnerIterator entry(W_.sparse, short_[j]); entry; ++entry) {
-        const double factor = entry.value() * weights[entry.col()];
+        const Real factor = entry.value() * weights[entry.col()];
         for (SparseColumns::ReverseInnerIterator other(by_column_, entry.col()); other && other.row() >= j;
              --other)
           column.add(other.index(), factor * other.value());
       }
       budget_.spend(20.0 * column.count() * (1 + W_.sparse.row(short_[j]).nonZeros()));
       products.startVec(j);
-      column.drain([&](int row, double value) { products.insertBack(row, j) = value; });
+      column.drain([&](int row, Real value) { products.insertBack(row, j) = value; });
       for (Index i = 0; i < below.rows(); ++i) products.insertBack(short_count() + i, j) = below(i, j);
       require_room_for(products);
     }
@@ -92,13 +99,14 @@ class Gram {
     return products;
   }
 
-  Matrix long_products(const Vector& weights) const {
+  Dense long_products(const Values& weights) const {
     constexpr Index strip_height = 32, few_rows = 20;
-    Budget::require_room(1.0 * sizeof(double) * long_ * long_);
-    Matrix products = Matrix::Zero(long_, long_);
-    RowMatrix weighted;
+    Budget::require_room(1.0 * sizeof(Real) * long_ * long_);
+    Dense products = Dense::Zero(long_, long_);
+    Eigen::Matrix<Real, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor> weighted;
     for (Index start = 0; start < W_.cols(); start += block_width) {
-      const auto block = W_.dense.block(0, start, long_, std::min(block_width, W_.cols() - start));
+      const auto given = W_.dense.block(0, start, long_, std::min(block_width, W_.cols() - start));
+      const auto& block = given.template cast<Real>();
       weighted = block * weights.segment(start, block.cols()).asDiagonal();
       // Strips of the lower triangle; a narrow one is quicker by dot products.
       for (Index i = 0; i < long_; i += strip_height) {
@@ -121,5 +129,7 @@ class Gram {
   Indices short_;
   SparseColumns by_column_;  ///< The short rows, numbered by their positions in `short_`.
 };
+
+using Gram = GramOf<double>;
 
 }  // namespace polyakit::detail::exact

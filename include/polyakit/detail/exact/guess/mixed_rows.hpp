@@ -28,36 +28,40 @@ struct MixedRows {
   }
 
   /// The first `count` rows times x.
-  Vector times(const VectorView& x, Index count) const {
-    Vector product(count);
-    const Vector long_part = dense.topRows(among_first(dense_rows, count)) * x;
+  template <class Real = double>
+  VectorOf<Real> times(const ViewOf<Real>& x, Index count) const {
+    VectorOf<Real> product(count);
+    const VectorOf<Real> long_part = dense.topRows(among_first(dense_rows, count)).template cast<Real>() * x;
     for (Index i = 0; i < long_part.size(); ++i) product[dense_rows[i]] = long_part[i];
     for (Index i = 0, end = among_first(sparse_rows, count); i < end; ++i)
-      product[sparse_rows[i]] = sparse_dot(i, x);
+      product[sparse_rows[i]] = sparse_dot<Real>(i, x);
     return product;
   }
 
   /// Adds the first `y.size()` rows, weighted by y, to `sum`.
-  void add_rows(const VectorView& y, Eigen::Ref<Vector> sum) const {
-    Vector long_part(among_first(dense_rows, y.size()));
+  template <class Real = double>
+  void add_rows(const ViewOf<Real>& y, Eigen::Ref<VectorOf<std::decay_t<Real>>> sum) const {
+    VectorOf<Real> long_part(among_first(dense_rows, y.size()));
     for (Index i = 0; i < long_part.size(); ++i) long_part[i] = y[dense_rows[i]];
-    sum.noalias() += dense.topRows(long_part.size()).transpose() * long_part;
+    sum.noalias() += dense.topRows(long_part.size()).transpose().template cast<Real>() * long_part;
     for (Index i = 0, end = among_first(sparse_rows, y.size()); i < end; ++i) {
-      const double weight = y[sparse_rows[i]];
+      const Real weight = y[sparse_rows[i]];
       for (SparseRows::InnerIterator entry(sparse, i); entry; ++entry)
         sum[entry.col()] += weight * entry.value();
     }
   }
 
-  Vector row_sum(const VectorView& y) const {
-    Vector sum = Vector::Zero(cols());
-    add_rows(y, sum);
+  template <class Real = double>
+  VectorOf<Real> row_sum(const ViewOf<Real>& y) const {
+    VectorOf<Real> sum = VectorOf<Real>::Zero(cols());
+    add_rows<Real>(y, sum);
     return sum;
   }
 
   /// Summed from left to right, which Eigen's `dot` does not do in every version.
-  double sparse_dot(Index i, const VectorView& x) const {
-    double sum = 0;
+  template <class Real = double>
+  Real sparse_dot(Index i, const ViewOf<Real>& x) const {
+    Real sum = 0;
     for (SparseRows::InnerIterator entry(sparse, i); entry; ++entry) sum += entry.value() * x[entry.col()];
     return sum;
   }

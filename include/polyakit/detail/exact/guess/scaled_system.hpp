@@ -10,6 +10,7 @@ namespace polyakit::detail::exact {
 struct ScaledSystem {
   Indices ids;  ///< The number of each among the workspace's rows.
   Index equalities = 0;
+  bool in_simplex = true;
   Index unfolded = 0;  ///< The rows from here on are folded: see NormalEquations.
   MixedRows W;
   Vector rhs;
@@ -20,7 +21,7 @@ struct ScaledSystem {
   Vector rounding;   ///< The error in each entry, beyond one proportional to it.
 
   ScaledSystem(Workspace& work, const Live& live, const System& system)
-      : ids(system.equalities), equalities(static_cast<Index>(ids.size())) {
+      : ids(system.equalities), equalities(static_cast<Index>(ids.size())), in_simplex(work.in_simplex) {
     assert(live.count() > 0);
     Indices folded;
     const Index longest = longest_to_fold(work, live, system);
@@ -97,7 +98,7 @@ struct ScaledSystem {
   void fill_long(Workspace& work, const Live& live, Index k, const CoefficientRange& range) {
     const Index i = W.dense_rows[k];
     const Row& row = work.rows[ids[i]];
-    const double shift = ids[i] != 0 && 2 * range.nonzeros > live.count() ? row.rhs : 0;
+    const double shift = in_simplex && ids[i] != 0 && 2 * range.nonzeros > live.count() ? row.rhs : 0;
     const double factor = scale_row(work, i, range, shift);
     double* const entries = &W.dense(k, 0);
     if (range.nonzeros < live.count()) W.dense.row(k).setConstant(-shift * factor);

@@ -8,11 +8,12 @@
 namespace polyakit::detail::exact {
 
 /// Gathers one sparse column at a time.
+template <class Real>
 class Accumulator {
  public:
   explicit Accumulator(Index size) : values_(size), touched_(size) {}
 
-  void add(int row, double value) {
+  void add(int row, Real value) {
     if (!touched_[row]) rows_.push_back(row);
     touched_[row] = true;
     values_[row] += value;
@@ -32,26 +33,29 @@ class Accumulator {
   }
 
  private:
-  std::vector<double> values_;
+  std::vector<Real> values_;
   std::vector<int> touched_, rows_;
 };
 
 /// The lower triangle of a symmetric matrix, in pivot order: sparse columns, then a dense corner.
-struct Symmetric {
-  Indices order;         ///< The caller's index at each position.
-  SparseColumns sparse;  ///< Each starts with its diagonal entry.
-  Matrix corner;
+template <class Real>
+struct SymmetricOf {
+  Indices order;                     ///< The caller's index at each position.
+  Eigen::SparseMatrix<Real> sparse;  ///< Each starts with its diagonal entry.
+  MatrixOf<Real> corner;
 
   Index size() const { return static_cast<Index>(order.size()); }
 
-  Vector diagonal() const {
-    Vector entries(size());
+  VectorOf<Real> diagonal() const {
+    VectorOf<Real> entries(size());
     const Index head = sparse.cols();
     for (Index j = 0; j < size(); ++j)
       entries[order[j]] =
-          j < head ? SparseColumns::InnerIterator(sparse, j).value() : corner(j - head, j - head);
+          j < head ? sparse.valuePtr()[sparse.outerIndexPtr()[j]] : corner(j - head, j - head);
     return entries;
   }
 };
+
+using Symmetric = SymmetricOf<double>;
 
 }  // namespace polyakit::detail::exact

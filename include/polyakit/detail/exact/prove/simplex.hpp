@@ -7,7 +7,8 @@
 namespace polyakit::detail::exact {
 
 /// Linear programs over a system. Its variables are the live p, a slack for each row, the shortfall
-/// 1 - t of the depth, and an artificial variable for each row, numbered in that order.
+/// 1 - t of the depth, and an artificial variable for each row, numbered in that order. In space, each
+/// variable is the difference of two that are not negative.
 class Simplex {
  public:
   Simplex(Workspace& work, const Live& live, const System& system)
@@ -15,7 +16,7 @@ class Simplex {
         live_(live),
         ids_(joined(system)),
         columns_(work, ids_),
-        n_(live.count()),
+        n_(live.count() * (work.in_simplex ? 1 : 2)),
         m_(static_cast<Index>(ids_.size())),
         equalities_(static_cast<Index>(system.equalities.size())) {
     for (const Index id : ids_) rhs_.push_back(work.rows[id].exact_rhs());
@@ -28,7 +29,8 @@ class Simplex {
     const bool tightened = margin == Margin::beyond_tolerances;
     for (Index i = 0; i < m_; ++i) {
       Rational g = i >= equalities_ ? n_ : 0;
-      for (const Rational& value : sum_rows<Rational>(work_, live_, {{ids_[i], 1}}).values) g += value;
+      if (work_.in_simplex)
+        for (const Rational& value : sum_rows<Rational>(work_, live_, {{ids_[i], 1}}).values) g += value;
       g /= n_;
       rhs_[i] -= g + (tightened && i >= equalities_ ? work_.rows[ids_[i]].tolerance : 0);
       if (g != 0) shortfall_column_.push_back({i, -g});
@@ -41,9 +43,12 @@ class Simplex {
 
   /// The least value of `cost p`, with a cost for each live variable. The system must have a solution.
   Rational lowest(const std::vector<Rational>& cost) {
-    assert(shortfall_column_.empty() && static_cast<Index>(cost.size()) == n_);  // Not after `deepest`.
+    assert(shortfall_column_.empty() &&
+           static_cast<Index>(cost.size()) == live_.count());  // Not after `deepest`.
     if (basis_.empty()) find_vertex();
-    minimise([&](Index j) { return j < n_ ? cost[j] : Rational(); });
+    minimise([&](Index j) {
+      return j < live_.count() ? cost[j] : j < n_ ? Rational(-cost[j - live_.count()]) : Rational();
+    });
     return objective_;
   }
 
@@ -52,6 +57,8 @@ class Simplex {
     std::vector<Rational> p(n_, depth_ / n_);
     for (Index i = 0; i < m_; ++i)
       if (basis_[i] < n_) p[basis_[i]] += rhs_[i];
+    for (Index j = live_.count(); j < n_; ++j) p[j - live_.count()] -= p[j];
+    p.resize(live_.count());
     return p;
   }
 
@@ -77,7 +84,8 @@ class Simplex {
   bool is_artificial(Index j) const { return j > shortfall(); }
 
   Terms column(Index j) const {
-    if (j < n_) return columns_[live_.columns[j]];
+    if (j < live_.count()) return columns_[live_.columns[j]];
+    if (j < n_) return negated(column(j - live_.count()));
     if (j == shortfall()) return shortfall_column_;
     return j - n_ < equalities_ ? Terms{} : Terms{{j - n_, 1}};
   }
@@ -142,6 +150,8 @@ class Simplex {
         errors[j] += std::abs(y) * (std::abs(value) + price_underflow) + price_underflow;
       };
       live_.for_each(row, add);
+      if (!work_.in_simplex)
+        live_.for_each(row, [&](Index j, double value) { add(live_.count() + j, -value); });
       if (term.index >= equalities_) add(n_ + term.index, 1);
       work_.budget.spend_exactly(3.0 * row.values.size());
     }
