@@ -1,12 +1,14 @@
 """Checks the reduction against an independent exact solver on random degenerate problems.
 
-`python tests/oracles/reduction_check.py [COUNT [FIRST_SEED]]` runs the campaign; the tests run a slice of it.
+`python tests/oracles/reduction_check.py [COUNT [FIRST_SEED]]` runs the campaign, in a simplex and in
+space; the tests run a slice of it.
 The solver is a textbook tableau simplex in plain Fractions, and shares nothing with polyakit's.
 """
 
 from __future__ import annotations
 
 import random
+import re
 import sys
 from collections import Counter
 from dataclasses import dataclass, replace
@@ -28,6 +30,7 @@ class Case:
     n: int
     rows: dict[tuple[str, int], Row]
     zeros: tuple[int, ...] = ()
+    in_simplex: bool = True
 
     def only(self, keys: Any) -> Case:
         return replace(self, rows={key: self.rows[key] for key in keys})
@@ -42,9 +45,11 @@ class Case:
                 given[f"A_{kind}"].append(list(map(number, a)))
                 given[f"b_{kind}"].append(number(b))
             else:
-                bounds[index][kind == "upper"] = number(
-                    b / a[index] if kind == "upper" else max(b / a[index], 0)
-                )
+                end = b / a[index]
+                is_clipped = kind == "lower" and self.in_simplex
+                bounds[index][kind == "upper"] = number(max(end, 0) if is_clipped else end)
+        if not self.in_simplex:
+            return pk.Polytope.in_space(bounds=bounds, **given)
         return pk.Polytope._of(read_constraints(self.n, self.zeros, bounds=bounds, **given))
 
 
@@ -209,11 +214,133 @@ def check(seed: int) -> str:
     )
 
 
+def random_case_in_space(rng: random.Random, hair: Fraction) -> tuple[Case, list[Fraction]]:
+    """A case in a simplex, less some of the rows that make it one, with new origins and `units`."""
+    case = random_case(rng, hair)
+    n, rows = case.n, dict(case.rows)
+
+    def add(kind: str, a: list[Fraction], b: Fraction) -> None:
+        rows[kind, sum(key[0] == kind for key in rows)] = (a, b)
+
+    kept = rng.choice([1, 1, 0.8])
+    if rng.random() < kept:
+        add(rng.choice(["ub", "eq"]), [Fraction(1)] * n, Fraction(1))
+    for j in range(n):
+        axis = [Fraction(k == j) for k in range(n)]
+        if rng.random() < 0.2:
+            rows.setdefault(("upper", j), (axis, Fraction(10) ** rng.choice([0, 3, 9])))
+        if rng.random() < kept:
+            if rng.random() < 0.5:
+                rows.setdefault(("lower", j), ([-entry for entry in axis], Fraction(0)))
+            else:
+                add("ub", [-entry for entry in axis], Fraction(0))
+    spread = rng.choice([0, 0, 2, 8])
+    units = [rng.choice([1, 3]) * Fraction(10) ** rng.randint(-spread, spread) for _ in range(n)]
+    origin = [rng.choice([0, 0, -1, Fraction(-1, 2), 5]) for _ in range(n)]
+    for key, (a, b) in rows.items():
+        scale = units[key[1]] if key[0] in ("lower", "upper") else 1
+        rows[key] = ([scale * x / unit for x, unit in zip(a, units, strict=True)], scale * (b + dot(a, origin)))
+    return Case(n, rows, in_simplex=False), units
+
+
+def split_form(case: Case, tight: Any = ()) -> Tableau:
+    """Each variable is the difference of two. The slacks come after those."""
+    slacks = [key for key in case.rows if key[0] != "eq" and key not in tight]
+    rows = [[*a, *(-x for x in a), *(key == slack for slack in slacks), b] for key, (a, b) in case.rows.items()]
+    return Tableau([list(map(Fraction, row)) for row in [*rows, [0] * (2 * case.n + len(slacks) + 1)]])
+
+
+def end_in_space(tableau: Tableau, cost: list[Any], sign: int) -> Fraction | None:
+    """The least or greatest `cost @ x`, or None if there is none."""
+    try:
+        return sign * tableau.greatest(dict(enumerate([sign * c for c in cost] + [-sign * c for c in cost])))
+    except ValueError:  # No row limits the step.
+        return None
+
+
+def check_conflict_in_space(case: Case, error: pk.InfeasibleError, is_exact: bool) -> None:
+    y = {(kind, i): value for kind, part in error.certificate._asdict().items() for i, value in part.items()}
+    assert all(value > 0 or (kind == "eq" and value) for (kind, _), value in y.items())
+    assert dot(y.values(), [case.rows[key][1] for key in y]) < 0
+    for j in range(case.n):
+        terms = [value * case.rows[key][0][j] for key, value in y.items()]
+        assert abs(sum(terms)) <= (0 if is_exact else 1e-9 * sum(map(abs, terms)))
+    for spared in y if is_exact else ():
+        assert split_form(case.only(y.keys() - {spared})).feasible, "the conflict is not minimal"
+
+
+def check_region_in_space(case: Case, region: pk.Polytope, tableau: Tableau, is_exact: bool, units: Any) -> None:
+    slacks = [key for key in case.rows if key[0] != "eq"]
+    tight = {key for j, key in enumerate(slacks, 2 * case.n) if tableau.greatest({j: 1}) == 0}
+    assert region.implied_rows == sorted(index for kind, index in tight if kind == "ub")
+    equalities = case.only([key for key in case.rows if key[0] == "eq" or key in tight])
+    assert region.dim == case.n - split_form(equalities, tight).rank
+
+    x = region.interior_point(exact=True)
+    for key, (a, b) in case.rows.items():
+        allowed = 0 if is_exact else 1e-9 * dot(map(abs, a), units)
+        assert abs(b - dot(a, x)) <= allowed if key in equalities.rows else dot(a, x) < b
+    assert region.contains(region.interior_point())
+
+    fixed = []
+    for j, axis in enumerate(np.eye(case.n, dtype=int).tolist()):
+        low, high = (end_in_space(tableau, axis, sign) for sign in (-1, 1))
+        fixed += [j] * (low == high)
+        allowed = 1e-7 * float(units[j] + abs(low) + abs(high))
+        assert np.allclose(region.range(axis), [float(low), float(high)], rtol=0, atol=allowed)
+    assert region.fixed_variables == fixed
+
+
+def check_rounded_in_space(region: pk.Polytope) -> None:
+    """The doubles that the sampler gets, taken literally, describe a set of the same dimension."""
+    reduced, rows = region._rounded, {}
+    for kind, (indptr, indices, data, rhs) in (("eq", reduced.eq), ("ub", reduced.ub)):
+        for i, b in enumerate(rhs):
+            a = np.zeros(len(reduced.live))
+            a[indices[indptr[i] : indptr[i + 1]]] = data[indptr[i] : indptr[i + 1]]
+            slack = b - a @ reduced.interior
+            assert slack > 0 if kind == "ub" else abs(slack) <= 1e-9 * (abs(a) @ abs(reduced.interior) + abs(b))
+            rows[kind, i] = (list(map(Fraction, a)), Fraction(b))
+    equalities = Case(len(reduced.live), {key: row for key, row in rows.items() if key[0] == "eq"})
+    assert split_form(equalities).rank == len(equalities.rows) == len(reduced.live) - region.dim
+    whole = reduced.fixed.copy()
+    whole[reduced.live] = reduced.interior
+    assert region.contains(whole)
+
+
+def check_in_space(seed: int) -> str:
+    """As `check`, with no simplex."""
+    rng = random.Random(seed)
+    form = ("exact", "exact", "floats", "mixed")[seed % 4]
+    hair = Fraction(1, 10 ** rng.choice([3, 7, 11, 14, 17, 30] if form == "exact" else [2, 3]))
+    case, units = random_case_in_space(rng, hair)
+    as_floats = [key for key in case.rows if form == "floats" or (form == "mixed" and rng.random() < 0.5)]
+    tableau, axes = split_form(case), np.eye(case.n, dtype=int).tolist()
+    try:
+        region = case.polytope(as_floats)
+    except pk.InfeasibleError as error:
+        assert not tableau.feasible
+        check_conflict_in_space(case, error, not as_floats)
+        return f"in space, {form}, empty"
+    except ValueError as error:
+        named = re.match(r"the set is unbounded: x\[(\d+)\] can (rise|fall)", str(error))
+        assert named
+        assert tableau.feasible
+        assert end_in_space(tableau, axes[int(named[1])], 1 if named[2] == "rise" else -1) is None
+        return f"in space, {form}, unbounded"
+    assert tableau.feasible
+    check_region_in_space(case, region, tableau, not as_floats, units)
+    if region._rounded.unresolved:
+        return f"in space, {form}, thinner than doubles"
+    check_rounded_in_space(region)
+    return f"in space, {form}, " + ("with implied rows or fixed variables" if region.implied_rows or region.fixed_variables else "full")
+
+
 def main(count: int = 10_000, first: int = 0) -> None:
     kinds: Counter[str] = Counter()
     for seed in range(first, first + count):
         try:
-            kinds[check(seed)] += 1
+            kinds.update([check(seed), check_in_space(seed)])
         except Exception as error:
             error.add_note(f"seed {seed}")
             raise
