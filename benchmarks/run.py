@@ -5,7 +5,17 @@ import subprocess
 import sys
 from pathlib import Path
 
-TOPICS = ["sampler", "peers", "reduction", "urns", "survey_speed", "tables", "combining", "clusters"]
+TOPICS = [
+    "sampler",
+    "peers",
+    "mass_speed",
+    "reduction",
+    "urns",
+    "survey_speed",
+    "tables",
+    "combining",
+    "clusters",
+]
 
 if __name__ == "__main__":
     for topic in sys.argv[1:] or TOPICS:

@@ -40,6 +40,6 @@ if(NOT POLYAKIT_LEVELS)
 endif()
 
 foreach(level IN LISTS POLYAKIT_LEVELS)
-  polyakit_module(_core_${level} ${level} module.cpp combine.cpp sample.cpp stats.cpp survey.cpp urn.cpp
-    ../src/combine.cpp ../src/common.cpp ../src/sample.cpp ../src/stats.cpp)
+  polyakit_module(_core_${level} ${level} module.cpp combine.cpp mass.cpp sample.cpp stats.cpp survey.cpp urn.cpp
+    ../src/combine.cpp ../src/common.cpp ../src/mass.cpp ../src/sample.cpp ../src/stats.cpp)
 endforeach()

@@ -97,7 +97,7 @@ py::tuple reduced(const py::object& self) {
   };
   return py::make_tuple(set.size, view(set.live.data(), set.live.size(), self), rows(set.A_eq, set.b_eq),
                         rows(set.A_ub, set.b_ub), view(set.interior.data(), set.interior.size(), self),
-                        set.unresolved, set.group);
+                        set.unresolved, set.group, set.log_jacobian, set.why_no_mass);
 }
 
 /// The reduction, or the parts of an InfeasibleError.

@@ -2,6 +2,7 @@
 
 namespace polyakit::bindings {
 void bind_combine(pybind11::module_ module);
+void bind_mass(pybind11::module_ module);
 void bind_sample(pybind11::module_ module);
 void bind_stats(pybind11::module_ module);
 void bind_survey(pybind11::module_ module);
@@ -10,6 +11,7 @@ void bind_urn(pybind11::module_ module);
 
 PYBIND11_MODULE(POLYAKIT_MODULE, module) {
   polyakit::bindings::bind_combine(module.def_submodule("combine"));
+  polyakit::bindings::bind_mass(module.def_submodule("mass"));
   polyakit::bindings::bind_sample(module.def_submodule("sample"));
   polyakit::bindings::bind_stats(module.def_submodule("stats"));
   polyakit::bindings::bind_survey(module.def_submodule("survey"));

@@ -37,8 +37,9 @@ SparseRows sparse(const Rows& rows, Index columns) {
 
 ConstrainedDirichlet make_posterior(const VectorView& alpha, Index size, const py::array_t<Index>& live,
                                     const Rows& eq, const Rows& ub, const Vector& interior,
-                                    const std::string& unresolved, const Indices& group, const Rows& factors,
-                                    const Rows& measured, const Vector& sd) {
+                                    const std::string& unresolved, const Indices& group, double log_jacobian,
+                                    const std::string& why_no_mass, const Rows& factors, const Rows& measured,
+                                    const Vector& sd) {
   const Polytope region{size,
                         Indices(live.data(), live.data() + live.size()),
                         sparse(eq, live.size()),
@@ -47,7 +48,9 @@ ConstrainedDirichlet make_posterior(const VectorView& alpha, Index size, const p
                         std::get<3>(ub),
                         interior,
                         unresolved,
-                        group};
+                        group,
+                        log_jacobian,
+                        why_no_mass};
   const Likelihood likelihood{sparse(factors, size), std::get<3>(factors), sparse(measured, size),
                               std::get<3>(measured), sd};
   py::gil_scoped_release released;

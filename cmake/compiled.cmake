@@ -1,7 +1,7 @@
 # A static library of the bodies that the headers otherwise compile into every file. It is built only if
 # something links it, and with the flags of the project that does.
 function(polyakit_compiled_library name source_folder)
-  set(sources combine.cpp common.cpp exact.cpp sample.cpp stats.cpp)
+  set(sources combine.cpp common.cpp exact.cpp mass.cpp sample.cpp stats.cpp)
   list(TRANSFORM sources PREPEND ${source_folder}/)
   add_library(${name} STATIC EXCLUDE_FROM_ALL ${sources})
   target_link_libraries(${name} PUBLIC polyakit::polyakit)

@@ -3,6 +3,7 @@
 
 #include <polyakit/combine/combine.hpp>
 #include <polyakit/exact/reduce.hpp>
+#include <polyakit/sample/mass.hpp>
 #include <polyakit/sample/sampler.hpp>
 #include <polyakit/stats/summary.hpp>
 #include <polyakit/urn/counts.hpp>

@@ -23,6 +23,10 @@ struct Polytope {
   std::string unresolved;
   /// Each variable's group, from 0, or empty for one. A_eq implies that each group sums to 1.
   Indices group{};
+  /// log |det T|, where A_eq is T times the equalities as they were given, less those that earlier ones
+  /// imply.
+  double log_jacobian = 0;
+  std::string why_no_mass{};  ///< Empty, unless for example inequalities imply an equality.
 
   Index dimension() const { return A_eq.cols() - A_eq.rows(); }
 };

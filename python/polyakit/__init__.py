@@ -7,10 +7,12 @@ from ._native import level
 
 if TYPE_CHECKING:
     from . import rcompat, survey
+    from ._bayes_factor import log_bayes_factor
     from ._chain import Chain
     from ._combine import Combined, CombineWarning, combine, read_cmdstan
     from ._dirichlet import ConstrainedDirichlet, MixingError
     from ._load import load
+    from ._mass import LogMass
     from ._polytope import InfeasibleError, Polytope
     from ._run import Run
     from ._urn import polya_counts, polya_urn
@@ -23,12 +25,14 @@ __all__ = [
     "Combined",
     "ConstrainedDirichlet",
     "InfeasibleError",
+    "LogMass",
     "MixingError",
     "Polytope",
     "Run",
     "combine",
     "level",
     "load",
+    "log_bayes_factor",
     "polya_counts",
     "polya_urn",
     "rcompat",
@@ -37,10 +41,12 @@ __all__ = [
 ]
 
 _MODULES = {
+    "_bayes_factor": ("log_bayes_factor",),
     "_chain": ("Chain",),
     "_combine": ("Combined", "CombineWarning", "combine", "read_cmdstan"),
     "_dirichlet": ("ConstrainedDirichlet", "MixingError"),
     "_load": ("load",),
+    "_mass": ("LogMass",),
     "_polytope": ("InfeasibleError", "Polytope"),
     "_run": ("Run",),
     "_urn": ("polya_counts", "polya_urn"),

@@ -11,6 +11,7 @@ from ._arguments import Floats, Seed, finite_floats, floats, require_memory, see
 from ._chain import Chain, MixingError, public_mixing_errors
 from ._labels import aligned, as_pandas, common_labels, labels_in
 from ._likelihood import CONSTANT, Likelihood, read_factors, take_measured
+from ._mass import LogMass, estimate_mass
 from ._native import core
 from ._polytope import Polytope
 from ._polytope.constraints import align_sides, read_constraints, variable_labels
@@ -186,6 +187,29 @@ class ConstrainedDirichlet:
             sampler = self._native.warm_up("auto", 0, starts[:0], seed, 1)
         (first,) = sampler.start(seed, 0, 1, starts, 0 if len(starts) else sampler.tuning()["burn_in"], 1)
         return Chain(core.sample.Chain(sampler, first), self.polytope._labels)
+
+    def log_mass(self, *, se: float = 0.01, rng: Seed = None, workers: Workers = None) -> LogMass:
+        """The log of the constraints' mass under the Dirichlet distribution with no constraints.
+
+        With inequalities alone it is a log probability. Equalities multiply it by the density of
+        ``A_eq @ p`` at `b_eq`, in the units given. Factors and Gaussian errors weigh it.
+
+        Parameters
+        ----------
+        se : float
+            The standard error to reach. The time grows as its inverse square.
+        rng : int or numpy.random.Generator, optional
+        workers : int or concurrent.futures.Executor, optional
+            Threads, by default one for each core; or an executor. The result does not depend on it.
+
+        Raises
+        ------
+        ValueError
+            If inequalities imply an equality, or the constraints force a variable to zero.
+        MixingError
+            If no honest standard error can be had.
+        """
+        return estimate_mass(self, None, se, rng, workers)
 
     def _read_starts(self, start: ArrayLike | None, chains: int) -> Floats:
         n = len(self.alpha)

@@ -11,6 +11,9 @@ namespace polyakit {
 namespace detail::sampling {
 class MarkovChain;
 }
+namespace detail::mass {
+class Walker;
+}
 
 /// A state, with the scratch space to move it. Get chains from a Sampler, one for each thread.
 class Chain {
@@ -44,6 +47,7 @@ class Chain {
 
  private:
   friend class Sampler;
+  friend class detail::mass::Walker;
   explicit Chain(std::unique_ptr<detail::sampling::MarkovChain> chain);
 
   std::unique_ptr<detail::sampling::MarkovChain> chain_;

@@ -10,9 +10,13 @@
 
 namespace polyakit {
 namespace detail::sampling {
+struct StandardForm;
 struct Target;
 class Kernel;
 }  // namespace detail::sampling
+namespace detail::mass {
+struct Rung;
+}
 
 class Constraints;
 
@@ -136,6 +140,10 @@ class ConstrainedDirichlet {
   Run sample_chains(Index draws, std::uint64_t seed, const ChainsOptions& options = {}) const;
 
  private:
+  friend class MassEstimator;
+  friend struct detail::mass::Rung;
+  ConstrainedDirichlet(detail::sampling::StandardForm form, const Interrupt& interrupt);
+
   Sampler warm_up_from(std::uint64_t seed, const WarmUpOptions& options, const RowMatrixView& outmat) const;
 
   std::shared_ptr<const detail::sampling::Target> target_;

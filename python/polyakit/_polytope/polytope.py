@@ -73,6 +73,8 @@ class RoundedPolytope(NamedTuple):
     interior: Floats
     unresolved: str
     group: list[int]
+    log_jacobian: float
+    why_no_mass: str
 
 
 class Polytope:

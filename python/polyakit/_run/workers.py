@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeGuard, TypeVar
 
 import numpy as np
 
@@ -50,14 +50,22 @@ def rounds(done: int, shape: tuple[int, int, int]) -> Iterator[range]:
         done, size = span.stop, max(1, min(int(size * seconds / (now - before)), _MOST_ENTRIES // width))
 
 
-def read_workers(workers: Any, posterior: Posterior, outputs: Outputs) -> Team:
-    if hasattr(workers, "submit") and not isinstance(workers, type):
-        return Remote(workers, posterior, outputs)
+def is_executor(workers: Any) -> TypeGuard[Executor]:
+    return hasattr(workers, "submit") and not isinstance(workers, type)
+
+
+def read_threads(workers: Any) -> int:
     try:
-        return Threads(thread_count(workers), outputs)
+        return thread_count(workers)
     except TypeError:
         kind = type(workers).__name__
         raise TypeError(f"workers must be a number of threads or an executor, not {kind}") from None
+
+
+def read_workers(workers: Any, posterior: Posterior, outputs: Outputs) -> Team:
+    if is_executor(workers):
+        return Remote(workers, posterior, outputs)
+    return Threads(read_threads(workers), outputs)
 
 
 class Threads(NamedTuple):

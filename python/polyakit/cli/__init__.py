@@ -16,6 +16,7 @@ from .. import __version__
 
 _COMMANDS = {
     "sample": "draw from a constrained Dirichlet distribution",
+    "bayes-factor": "weigh the evidence for constraints on a multinomial",
     "survey": "estimate population quantities from a sample",
     "combine": "combine draws from shards of a data set",
 }
@@ -35,7 +36,7 @@ def _parser(words: Sequence[str]) -> argparse.ArgumentParser:
         if name not in words:
             commands.add_parser(name, help=summary)
             continue
-        module = import_module(f".{name}", __name__)
+        module = import_module(f".{name.replace('-', '_')}", __name__)
         command = commands.add_parser(
             name,
             help=summary,

@@ -24,12 +24,18 @@ def _seed(text: str) -> int:
     return int(text)
 
 
-def add_common_options(parser: argparse.ArgumentParser, *, out: str) -> None:
-    """Adds --seed, --workers, --json, --out and --plot. `out` is the help for --out."""
+def add_running_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
+    """Adds --seed, --workers and --json."""
     group = parser.add_argument_group("running and output")
     group.add_argument("--seed", type=_seed, metavar="N", help="makes the result repeatable")
     group.add_argument("--workers", type=int, metavar="N", help="threads (default: every core)")
     group.add_argument("--json", action="store_true", help="print JSON in place of the table")
+    return group
+
+
+def add_common_options(parser: argparse.ArgumentParser, *, out: str) -> None:
+    """Adds those, and --out and --plot. `out` is the help for --out."""
+    group = add_running_options(parser)
     group.add_argument("--out", type=Path, metavar="FILE", help=out)
     group.add_argument("--plot", type=Path, metavar="FILE", help=f"save a picture: {', '.join(PICTURES)}")
 

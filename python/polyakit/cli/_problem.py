@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import json
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 from .._names import matches, suggestion
 
-_KEYS = ("alpha", "A_ub", "b_ub", "A_eq", "b_eq", "bounds", "groups", "factors", "sd_eq", "outmat", "names")
+_KEYS = ("A_ub", "b_ub", "A_eq", "b_eq", "bounds", "groups", "factors", "sd_eq", "outmat", "names")
 _MOST_BYTES = 2**28
 
 
-def read_problem(path: Path) -> dict[str, Any]:
-    """The file's entries, under the spellings in `_KEYS`. The sampler checks their values."""
+def read_problem(path: Path, needed: Sequence[str] = ("alpha",), extra: Sequence[str] = ()) -> dict[str, Any]:
+    """The file's entries, of which one must be in `needed`. The library checks their values."""
     from .._tables import Source
 
     source = Source(path)
@@ -39,17 +39,18 @@ def read_problem(path: Path) -> dict[str, Any]:
     except (ValueError, RecursionError) as error:
         raise ValueError(f"{path} is not valid {kind}: {error}") from None
     if not isinstance(entries, dict):
-        raise ValueError(f"{path} must hold an object with the key alpha")
-    problem = _without_repeats((_spelling(key, path), value) for key, value in entries.items())
-    if "alpha" not in problem:
-        raise ValueError(f"{path} has no alpha")
+        raise ValueError(f"{path} must hold an object with the key {needed[0]}")
+    keys = (*needed, *extra, *_KEYS)
+    problem = _without_repeats((_spelling(key, keys, path), value) for key, value in entries.items())
+    if problem.keys().isdisjoint(needed):
+        raise ValueError(f"{path} has no {needed[0]}")
     return problem
 
 
-def _spelling(key: str, path: Path) -> str:
-    if not (found := matches(key, _KEYS)):
-        raise ValueError(f"{path} has the unknown key {key!r:.60}; {suggestion(key, _KEYS)}")
-    return _KEYS[found[0]]
+def _spelling(key: str, keys: Sequence[str], path: Path) -> str:
+    if not (found := matches(key, keys)):
+        raise ValueError(f"{path} has the unknown key {key!r:.60}; {suggestion(key, keys)}")
+    return keys[found[0]]
 
 
 def _without_repeats(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:

@@ -21,7 +21,6 @@ import argparse
 import unicodedata
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -32,6 +31,7 @@ from .._run.workers import Workers
 from .._storage.files import check_outputs, whole_file, write_csv
 from ._output import add_common_options, check_files, print_table, save_plot
 from ._problem import read_problem
+from ._workers import add_mpi_option, run_on_workers
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -44,23 +44,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--checkpoint", type=Path, metavar="FILE", help="keep the run here as it goes, and go on from it"
     )
-    parser.add_argument("--mpi", action="store_true", help="rank 0 hands the chains to the other MPI ranks")
+    add_mpi_option(parser)
     add_common_options(parser, out="save the run (.npz, for polyakit.load) or its draws (.npy, .csv)")
 
 
 def run(options: argparse.Namespace) -> None:
-    if not options.mpi:
-        return _sample(options, options.workers)
-    if options.workers is not None:
-        raise ValueError("--workers counts threads, and does not go with --mpi")
-    try:
-        from mpi4py.futures import MPICommExecutor
-    except ModuleNotFoundError:
-        raise ValueError("--mpi needs the package mpi4py") from None
-    executor: Any  # None on every rank but 0, after it has served.
-    with MPICommExecutor() as executor:
-        if executor is not None:
-            _sample(options, executor)
+    run_on_workers(_sample, options)
 
 
 def _sample(options: argparse.Namespace, workers: Workers) -> None:

@@ -25,8 +25,9 @@ inline Index without_offset(Workspace& work, const Live& live, Index id) {
 /// Independent, well-conditioned equalities, or a proof that they contradict each other.
 struct Basis {
   Indices rows;
-  bool is_independent = true;  ///< False if the passes ran out.
-  Terms contradiction;         ///< If not empty, it proves the set empty.
+  bool is_independent = true;      ///< False if the passes ran out.
+  Terms contradiction;             ///< If not empty, it proves the set empty.
+  std::vector<Terms> dependences;  ///< As in `System`.
 };
 
 /// The state of `find_basis`.
@@ -44,7 +45,7 @@ class BasisSearch {
       rows_.insert(rows_.end(), floats.begin(), floats.end());
       make_independent();
     }
-    return {std::move(rows_), is_independent_, std::move(contradiction_)};
+    return {std::move(rows_), is_independent_, std::move(contradiction_), std::move(dependences_)};
   }
 
  private:
@@ -60,12 +61,13 @@ class BasisSearch {
 
   void compact() { rows_.erase(std::remove(rows_.begin(), rows_.end(), dropped), rows_.end()); }
 
-  /// Whether the multipliers prove their rows dependent or contradictory. It records a contradiction.
+  /// Whether the multipliers prove their rows dependent or contradictory. It records either.
   bool proves_dependence(const Terms& multipliers) {
     const Terms y = on_given_rows(work_, multipliers);
     const DualSlack z = dual_slack(work_, live_, y);
     if (z.least > z.tolerance) contradiction_ = y;
     if (z.greatest < -z.tolerance) contradiction_ = negated(y);
+    if (z.vanishes()) dependences_.push_back(y);
     return z.vanishes() || !contradiction_.empty();
   }
 
@@ -169,6 +171,7 @@ class BasisSearch {
   Indices rows_;
   bool is_independent_ = true;
   Terms contradiction_;
+  std::vector<Terms> dependences_;
 };
 
 /// `ids` starts with sum(p) = 1. Conditioning is measured with the columns scaled by `point`.

@@ -95,6 +95,8 @@ struct Face {
 /// The numbers of the rows that describe a face. The equalities are independent, and sum(p) = 1 is first.
 struct System {
   Indices equalities, inequalities;
+  std::vector<Terms>
+      dependences{};  ///< For each equality left out, multipliers of the given rows that sum to 0.
 };
 
 /// How far inside the inequalities a point must lie to count as interior.

@@ -104,11 +104,12 @@ inline SearchResult search_face(Workspace& work, FacialReduction& reduction) {
   system.equalities = face.rows_in(Role::equality);
   for (Indices* ids : {&system.equalities, &system.inequalities})
     for (Index& id : *ids) id = without_offset(work, face.live, id);
-  const Basis basis = find_basis(work, face.live, system.equalities, Vector::Ones(face.live.count()),
-                                 most_recombining_passes);
+  Basis basis = find_basis(work, face.live, system.equalities, Vector::Ones(face.live.count()),
+                           most_recombining_passes);
   require(basis.is_independent, too_dependent);
   if (!basis.contradiction.empty()) return SearchResult::proof(verify(work, face, basis.contradiction));
   system.equalities = basis.rows;
+  system.dependences = std::move(basis.dependences);
 
   SearchResult result = find_interior(work, face, system);
   constexpr int most_retries = 2;

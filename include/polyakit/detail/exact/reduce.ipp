@@ -6,6 +6,7 @@
 #include <polyakit/detail/exact/range.hpp>
 #include <polyakit/detail/exact/recentre.hpp>
 #include <polyakit/detail/exact/rounding.hpp>
+#include <polyakit/detail/exact/units.hpp>
 #include <polyakit/exact/reduce.hpp>
 
 namespace polyakit {
@@ -39,6 +40,7 @@ POLYAKIT_INLINE Reduction::Reduction(Constraints constraints, const Interrupt& i
   recentre(work, reduction);
 
   fill_polytope(work, reduction, sources, polytope);
+  find_units(work, reduction, start, sources, polytope);
   polytope.group = std::move(constraints.group_);
   for (const Index id : reduction.face.rows_in(Role::equality))
     if (sources[id].kind == Source::ub) implied_rows.push_back(sources[id].index);

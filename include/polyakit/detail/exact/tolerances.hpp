@@ -92,4 +92,7 @@ inline constexpr int most_recombining_passes = 500;
 inline constexpr double conflict_operations = 1e9;
 inline constexpr std::size_t most_conflict_failures = 80;
 
+/// In finding the units of a density, multipliers that cancel to under this share are equal but for rounding.
+inline constexpr double least_multiplier_noise = 1e-12;
+
 }  // namespace polyakit::detail::exact

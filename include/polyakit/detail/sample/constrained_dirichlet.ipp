@@ -16,6 +16,10 @@ POLYAKIT_INLINE ConstrainedDirichlet::ConstrainedDirichlet(const VectorView& alp
     : target_(std::make_shared<detail::sampling::Target>(
           detail::sampling::make_target(alpha, region, likelihood, interrupt))) {}
 
+POLYAKIT_INLINE ConstrainedDirichlet::ConstrainedDirichlet(detail::sampling::StandardForm form,
+                                                           const Interrupt& interrupt)
+    : target_(std::make_shared<detail::sampling::Target>(examine(std::move(form), interrupt))) {}
+
 POLYAKIT_INLINE Index ConstrainedDirichlet::size() const { return target_->form->fixed.size(); }
 
 POLYAKIT_INLINE std::vector<bool> ConstrainedDirichlet::fixed_outputs(const RowMatrixView& outmat) const {

@@ -44,6 +44,7 @@ inline Target make_target(const VectorView& alpha, const Polytope& region, const
   Target target =
       make_target(with_likelihood(to_standard_form(alpha, region), likelihood, interrupt), interrupt);
   target.alpha = alpha;
+  target.measure = measure_of(region);
   require_near_measurements(likelihood, target.form->point(target.is_point() ? Vector() : target.centre->x));
   return target;
 }

@@ -29,6 +29,7 @@ class FormBuilder {
   struct Row {
     Terms terms;
     double rhs;
+    double scale = 1;
   };
   struct Range {
     double low = -infinity, high = infinity;
@@ -56,6 +57,7 @@ class FormBuilder {
       for (SparseRows::InnerIterator it(equalities, r); it; ++it) group[it.col()] = Index(shares.size());
       shares.push_back(region_.b_eq[r] / entry);
       rest.add(-shares.back());
+      form_.log_scale -= std::log(std::abs(entry));
     }
     std::replace(group.begin(), group.end(), Index{-1}, Index(shares.size()));
     shares.push_back(rest.value());
@@ -103,6 +105,7 @@ class FormBuilder {
     const auto has_underflowed = [](const auto& term) { return !std::isnormal(term.second); };
     row.terms.erase(std::remove_if(row.terms.begin(), row.terms.end(), has_underflowed), row.terms.end());
     row.rhs *= factor;
+    row.scale = factor;
     return row;
   }
 
@@ -133,6 +136,7 @@ class FormBuilder {
       const Row row = read(region_.A_eq, region_.b_eq, other_equalities_[k]);
       for (const auto& [i, value] : row.terms) add(i, value);
       form_.rhs[k] = row.rhs;
+      form_.log_scale += std::log(row.scale);
     });
     auto next = ranges_.begin();
     form_.A_ub = rows_from(slacks, weights, [&](Index s, auto add) {

@@ -37,10 +37,11 @@ struct StandardForm {
   SparseRows A_eq, A_ub;  ///< Over the weights: the other equalities, and the row of each slack.
   Vector rhs;             ///< Of both.
   Vector interior;
-  Vector fixed;          ///< p, with zero in place of the weights.
-  Factors factors{};     ///< They multiply the density. Their powers are not negative.
-  Walls walls{};         ///< Inequalities that have no slacks.
-  double log_scale = 0;  ///< The log of the user's density over this one.
+  Vector fixed;       ///< p, with zero in place of the weights.
+  Factors factors{};  ///< They multiply the density. Their powers are not negative.
+  Walls walls{};      ///< Inequalities that have no slacks.
+  double log_scale =
+      0;  ///< The log of the user's density over this one, the units of its equalities included.
 
   Index size() const { return alpha.size(); }
   Index weights() const { return static_cast<Index>(origin.size()); }

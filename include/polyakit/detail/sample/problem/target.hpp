@@ -5,6 +5,7 @@
 #include <optional>
 
 #include <polyakit/detail/sample/problem/centre.hpp>
+#include <polyakit/detail/sample/problem/measure.hpp>
 
 namespace polyakit::detail::sampling {
 
@@ -29,6 +30,7 @@ struct Target {
   /// Some small alphas may or must carry mass, so the target may have a mode for each set of them.
   bool has_modes = false;
   bool needs_logs = false;  ///< Kernels that work in plain doubles could be wrong without showing it.
+  Measure measure{};
 };
 
 }  // namespace polyakit::detail::sampling

@@ -1,0 +1,13 @@
+from collections.abc import Callable
+
+from .._arguments import Floats
+from .sample import ConstrainedDirichlet
+
+class Estimator:
+    def fingerprint(self) -> float: ...
+    def run(self, tasks: list[tuple[int, int]], threads: int, /) -> Floats: ...
+    def estimate(self, runner: Callable[[list[tuple[int, int]]], Floats], /) -> tuple[float, float]: ...
+
+def plan(
+    posterior: ConstrainedDirichlet, prior: ConstrainedDirichlet | None, seed: int, se: float, threads: int, /
+) -> Estimator: ...

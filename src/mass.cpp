@@ -1,0 +1,1 @@
+#include <polyakit/detail/sample/mass/mass.ipp>
