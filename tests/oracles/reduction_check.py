@@ -239,14 +239,19 @@ def random_case_in_space(rng: random.Random, hair: Fraction) -> tuple[Case, list
     origin = [rng.choice([0, 0, -1, Fraction(-1, 2), 5]) for _ in range(n)]
     for key, (a, b) in rows.items():
         scale = units[key[1]] if key[0] in ("lower", "upper") else 1
-        rows[key] = ([scale * x / unit for x, unit in zip(a, units, strict=True)], scale * (b + dot(a, origin)))
+        rows[key] = (
+            [scale * x / unit for x, unit in zip(a, units, strict=True)],
+            scale * (b + dot(a, origin)),
+        )
     return Case(n, rows, in_simplex=False), units
 
 
 def split_form(case: Case, tight: Any = ()) -> Tableau:
     """Each variable is the difference of two. The slacks come after those."""
     slacks = [key for key in case.rows if key[0] != "eq" and key not in tight]
-    rows = [[*a, *(-x for x in a), *(key == slack for slack in slacks), b] for key, (a, b) in case.rows.items()]
+    rows = [
+        [*a, *(-x for x in a), *(key == slack for slack in slacks), b] for key, (a, b) in case.rows.items()
+    ]
     return Tableau([list(map(Fraction, row)) for row in [*rows, [0] * (2 * case.n + len(slacks) + 1)]])
 
 
@@ -269,7 +274,9 @@ def check_conflict_in_space(case: Case, error: pk.InfeasibleError, is_exact: boo
         assert split_form(case.only(y.keys() - {spared})).feasible, "the conflict is not minimal"
 
 
-def check_region_in_space(case: Case, region: pk.Polytope, tableau: Tableau, is_exact: bool, units: Any) -> None:
+def check_region_in_space(
+    case: Case, region: pk.Polytope, tableau: Tableau, is_exact: bool, units: Any
+) -> None:
     slacks = [key for key in case.rows if key[0] != "eq"]
     tight = {key for j, key in enumerate(slacks, 2 * case.n) if tableau.greatest({j: 1}) == 0}
     assert region.implied_rows == sorted(index for kind, index in tight if kind == "ub")
@@ -299,7 +306,9 @@ def check_rounded_in_space(region: pk.Polytope) -> None:
             a = np.zeros(len(reduced.live))
             a[indices[indptr[i] : indptr[i + 1]]] = data[indptr[i] : indptr[i + 1]]
             slack = b - a @ reduced.interior
-            assert slack > 0 if kind == "ub" else abs(slack) <= 1e-9 * (abs(a) @ abs(reduced.interior) + abs(b))
+            assert (
+                slack > 0 if kind == "ub" else abs(slack) <= 1e-9 * (abs(a) @ abs(reduced.interior) + abs(b))
+            )
             rows[kind, i] = (list(map(Fraction, a)), Fraction(b))
     equalities = Case(len(reduced.live), {key: row for key, row in rows.items() if key[0] == "eq"})
     assert split_form(equalities).rank == len(equalities.rows) == len(reduced.live) - region.dim
@@ -333,7 +342,9 @@ def check_in_space(seed: int) -> str:
     if region._rounded.unresolved:
         return f"in space, {form}, thinner than doubles"
     check_rounded_in_space(region)
-    return f"in space, {form}, " + ("with implied rows or fixed variables" if region.implied_rows or region.fixed_variables else "full")
+    return f"in space, {form}, " + (
+        "with implied rows or fixed variables" if region.implied_rows or region.fixed_variables else "full"
+    )
 
 
 def main(count: int = 10_000, first: int = 0) -> None:

@@ -29,9 +29,9 @@ class Certificate(NamedTuple):
 
     Write each constraint as ``a @ p <= b`` or ``a @ p == b``, and a lower bound as ``-p[j] <= -low``.
     The sum of ``multiplier * (a - b)`` is then positive in every entry, though its product with a
-    feasible p could not be. Only equalities have negative multipliers. With groups, the least entries of the sum of
-    ``multiplier * a`` in each group add up to more than the sum of ``multiplier * b``. With no simplex, the sum of
-    ``multiplier * a`` vanishes, and that of ``multiplier * b`` is negative.
+    feasible p could not be. Only equalities have negative multipliers. With groups, the least entries of
+    the sum of ``multiplier * a`` in each group add up to more than the sum of ``multiplier * b``. With no
+    simplex, the sum of ``multiplier * a`` vanishes, and that of ``multiplier * b`` is negative.
     """
 
     ub: dict[int, Fraction]
@@ -81,6 +81,8 @@ class RoundedPolytope(NamedTuple):
     interior: Floats
     unresolved: str
     group: list[int]
+    log_jacobian: float
+    why_no_mass: str
     in_simplex: bool
     fixed: Floats
 
@@ -140,7 +142,8 @@ class Polytope:
     ) -> Polytope:
         """The feasible set of `scipy.optimize.linprog`, in any units and with no simplex implied.
 
-        The arguments give the number of variables. Bounds may be negative, and ``(None, None)`` frees a variable.
+        The arguments give the number of variables. Bounds may be negative, and ``(None, None)`` frees a
+        variable.
 
         Raises
         ------
@@ -160,7 +163,7 @@ class Polytope:
         return polytope
 
     def _reused(self, more: Constraints, labels: Labels) -> Polytope:
-        """This set under `labels`. Of `more`, only zeros may add to it, and only new ones cost a reduction."""
+        """This set under `labels`. Of `more`, only zeros may add to it, and new ones cost a reduction."""
         if not self._rounded.in_simplex:
             raise ValueError("polytope is not in a simplex, so it cannot hold a Dirichlet; use Uniform")
         if more.size != self.n:

@@ -8,6 +8,7 @@
 #include <polyakit/detail/exact/rounding.hpp>
 #include <polyakit/detail/exact/space/boundedness.hpp>
 #include <polyakit/detail/exact/space/results.hpp>
+#include <polyakit/detail/exact/units.hpp>
 #include <polyakit/exact/reduce.hpp>
 
 namespace polyakit {
@@ -54,6 +55,7 @@ POLYAKIT_INLINE Reduction::Reduction(Constraints constraints, const Interrupt& i
   if (work.in_simplex) {
     recentre(work, reduction);
     fill_polytope(work, reduction, sources, polytope);
+    find_units(work, reduction, start, sources, polytope);
     polytope.group = std::move(constraints.group_);
     zero_variables = reduction.face.live.zeros();
   } else {
