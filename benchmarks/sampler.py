@@ -151,7 +151,7 @@ def compiled_calls(posterior: pk.ConstrainedDirichlet) -> None:
     """The work of the default `sample`, with no Python between the calls into C++."""
     none, out = np.empty((0, len(posterior.alpha))), np.empty((4000, len(posterior.alpha)))
     posterior.polytope._constraints.to_native().reduce()
-    sampler = core.sample.ConstrainedDirichlet(*posterior._native_arguments()).warm_up(
+    sampler = core.sample.Distribution(*posterior._native_arguments()).warm_up(
         "auto", 0, none, seed_from(0), 1
     )
     chains = sampler.start(seed_from(0), 0, 4, none, sampler.tuning()["burn_in"], 1)

@@ -7,8 +7,8 @@
 namespace polyakit::bindings {
 namespace {
 
-MassEstimator plan(const ConstrainedDirichlet& posterior, const ConstrainedDirichlet* prior,
-                   std::uint64_t seed, double se, Index threads) {
+MassEstimator plan(const Distribution& posterior, const Distribution* prior, std::uint64_t seed, double se,
+                   Index threads) {
   return MassEstimator::plan(posterior, prior, seed, {se, threads, python_signals()});
 }
 

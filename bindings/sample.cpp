@@ -35,11 +35,12 @@ SparseRows sparse(const Rows& rows, Index columns) {
                                       values.data());
 }
 
-ConstrainedDirichlet make_posterior(const VectorView& alpha, Index size, const py::array_t<Index>& live,
-                                    const Rows& eq, const Rows& ub, const Vector& interior,
-                                    const std::string& unresolved, const Indices& group, double log_jacobian,
-                                    const std::string& why_no_mass, const Rows& factors, const Rows& measured,
-                                    const Vector& sd) {
+/// A set that is in no simplex has no alpha or likelihood.
+Distribution make_distribution(const VectorView& alpha, Index size, const py::array_t<Index>& live,
+                               const Rows& eq, const Rows& ub, const Vector& interior,
+                               const std::string& unresolved, const Indices& group, double log_jacobian,
+                               const std::string& why_no_mass, bool in_simplex, const Vector& fixed,
+                               const Rows& factors, const Rows& measured, const Vector& sd) {
   const Polytope region{size,
                         Indices(live.data(), live.data() + live.size()),
                         sparse(eq, live.size()),
@@ -50,19 +51,22 @@ ConstrainedDirichlet make_posterior(const VectorView& alpha, Index size, const p
                         unresolved,
                         group,
                         log_jacobian,
-                        why_no_mass};
+                        why_no_mass,
+                        in_simplex,
+                        fixed};
   const Likelihood likelihood{sparse(factors, size), std::get<3>(factors), sparse(measured, size),
                               std::get<3>(measured), sd};
   py::gil_scoped_release released;
-  return {alpha, region, likelihood, python_signals()};
+  if (!in_simplex) return Uniform(region, python_signals());
+  return ConstrainedDirichlet(alpha, region, likelihood, python_signals());
 }
 
-Sampler warm_up(const ConstrainedDirichlet& posterior, const std::string& method, Index thin,
+Sampler warm_up(const Distribution& posterior, const std::string& method, Index thin,
                 const RowMatrixView& outmat, std::uint64_t seed, Index threads) {
   return posterior.warm_up_chains(seed, {method_named(method), thin, threads, python_signals()}, outmat);
 }
 
-Sampler rebuild(const ConstrainedDirichlet& posterior, const py::dict& given) {
+Sampler rebuild(const Distribution& posterior, const py::dict& given) {
   py::detail::make_caster<TuningFields> fields;
   detail::require(fields.load(given, false), "a field of the tuning has the wrong type");
   py::gil_scoped_release released;
@@ -128,9 +132,9 @@ void bind_sample(py::module_ module) {
       .def("set_alpha", [](Stepper& self, const VectorView& alpha) { self.chain.set_alpha(alpha); })
       .def("step", [](Stepper& self) -> Vector { return self.chain.step(self.rng); })
       .def("point", [](Stepper& self) -> Vector { return self.chain.point(); });
-  py::class_<ConstrainedDirichlet>(module, "ConstrainedDirichlet", py::module_local())
-      .def(py::init(&make_posterior))
-      .def("fixed_outputs", &ConstrainedDirichlet::fixed_outputs, released)
+  py::class_<Distribution>(module, "Distribution", py::module_local())
+      .def(py::init(&make_distribution))
+      .def("fixed_outputs", &Distribution::fixed_outputs, released)
       .def("warm_up", warm_up, released)
       .def("sampler", rebuild);
 }

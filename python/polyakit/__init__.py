@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from ._mass import LogMass
     from ._polytope import InfeasibleError, Polytope
     from ._run import Run
+    from ._uniform import Uniform
     from ._urn import polya_counts, polya_urn
 
 __version__ = "0.1.0"
@@ -29,6 +30,7 @@ __all__ = [
     "MixingError",
     "Polytope",
     "Run",
+    "Uniform",
     "combine",
     "level",
     "load",
@@ -49,6 +51,7 @@ _MODULES = {
     "_mass": ("LogMass",),
     "_polytope": ("InfeasibleError", "Polytope"),
     "_run": ("Run",),
+    "_uniform": ("Uniform",),
     "_urn": ("polya_counts", "polya_urn"),
 }
 

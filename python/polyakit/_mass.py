@@ -96,10 +96,10 @@ _planned: dict[bytes, Estimator | None] = {}
 
 
 def _plan(recipe: _Recipe) -> Estimator | None:
-    prior = core.sample.ConstrainedDirichlet(*recipe.prior) if recipe.prior else None
+    prior = core.sample.Distribution(*recipe.prior) if recipe.prior else None
     try:
         estimator = core.mass.plan(
-            core.sample.ConstrainedDirichlet(*recipe.posterior), prior, recipe.seed, recipe.se, 1
+            core.sample.Distribution(*recipe.posterior), prior, recipe.seed, recipe.se, 1
         )
     except core.sample.MixingError:
         return None

@@ -29,8 +29,8 @@ class MassEstimator {
   using Runner = std::function<RowMatrix(const std::vector<Task>&)>;
 
   /// For the log mass of `posterior`, less that of `prior` unless it is null.
-  static MassEstimator plan(const ConstrainedDirichlet& posterior, const ConstrainedDirichlet* prior,
-                            std::uint64_t seed, const MassOptions& options = {});
+  static MassEstimator plan(const Distribution& posterior, const Distribution* prior, std::uint64_t seed,
+                            const MassOptions& options = {});
 
   /// Two processes that plan with the same arguments may share tasks if this agrees. It may not where their
   /// processors differ.
@@ -65,6 +65,13 @@ template <class Rng>
 LogMass log_bayes_factor(const ConstrainedDirichlet& posterior, const ConstrainedDirichlet& prior, Rng& rng,
                          const MassOptions& options = {}) {
   return MassEstimator::plan(posterior, &prior, detail::random_word(rng), options)
+      .estimate(options.threads, options.interrupt);
+}
+
+/// The log of the polytope's volume, within its affine hull. A single point's is 0.
+template <class Rng>
+LogMass log_volume(const Uniform& region, Rng& rng, const MassOptions& options = {}) {
+  return MassEstimator::plan(region, nullptr, detail::random_word(rng), options)
       .estimate(options.threads, options.interrupt);
 }
 

@@ -1,4 +1,4 @@
-// Draws from a Dirichlet distribution under linear constraints.
+// Draws from a Dirichlet distribution under linear constraints, or uniformly from a polytope.
 #pragma once
 
 #include <polyakit/polytope.hpp>
@@ -10,7 +10,6 @@
 
 namespace polyakit {
 namespace detail::sampling {
-struct StandardForm;
 struct Target;
 class Kernel;
 }  // namespace detail::sampling
@@ -20,7 +19,7 @@ struct Rung;
 
 class Constraints;
 
-/// A tuned kernel. It never changes, so threads may share it. Get one from a ConstrainedDirichlet.
+/// A tuned kernel. It never changes, so threads may share it. Get one from a Distribution.
 class Sampler {
  public:
   const Tuning& tuning() const { return tuning_; }
@@ -59,7 +58,7 @@ class Sampler {
   RowMatrix trace(const Snapshot& from, Index steps, const Interrupt& interrupt = {}) const;
 
  private:
-  friend class ConstrainedDirichlet;
+  friend class Distribution;
   Sampler(std::shared_ptr<const detail::sampling::Target> target,
           std::shared_ptr<const detail::sampling::Kernel> kernel, Tuning tuning)
       : target_(std::move(target)), kernel_(std::move(kernel)), tuning_(tuning) {}
@@ -81,29 +80,9 @@ struct Run {
   std::vector<Snapshot> chains;
 };
 
-/// Throws std::invalid_argument unless each alpha is 0 or from 1e-8 to 1e12, and not all are 0.
-void check_alpha(const VectorView& alpha);
-
-/// The density prod p^(alpha - 1) on a polytope. It never changes, so threads may share it.
-class ConstrainedDirichlet {
+/// What can be sampled: a `ConstrainedDirichlet` or a `Uniform`. It never changes, so threads may share it.
+class Distribution {
  public:
-  /// Throws std::invalid_argument on a bad alpha, or infinite mass. Where an alpha is 0, `region` must
-  /// force the variable to zero.
-  ConstrainedDirichlet(const VectorView& alpha, const Polytope& region, const Interrupt& interrupt = {})
-      : ConstrainedDirichlet(alpha, region, Likelihood(), interrupt) {}
-
-  /// The same density times a likelihood. It also throws if the likelihood is zero on the whole set.
-  ConstrainedDirichlet(const VectorView& alpha, const Polytope& region, const Likelihood& likelihood,
-                       const Interrupt& interrupt = {});
-
-  /// Forces those variables to zero, and reduces the constraints. It needs exact/reduce.hpp, and is a
-  /// template so that nothing else here needs GMP.
-  template <class Given, std::enable_if_t<std::is_same_v<Given, Constraints>, int> = 0>
-  ConstrainedDirichlet(const VectorView& alpha, Given constraints, const Likelihood& likelihood = {},
-                       const Interrupt& interrupt = {})
-      : ConstrainedDirichlet(alpha, reduce(std::move(constraints.force_zeros(alpha)), interrupt).polytope,
-                             likelihood, interrupt) {}
-
   Index size() const;
 
   /// Whether the constraints fix each entry of p or, if `outmat` has rows, of outmat * p.
@@ -139,19 +118,57 @@ class ConstrainedDirichlet {
   /// threads.
   Run sample_chains(Index draws, std::uint64_t seed, const ChainsOptions& options = {}) const;
 
+ protected:
+  explicit Distribution(detail::sampling::Target target);
+
  private:
   friend class MassEstimator;
   friend struct detail::mass::Rung;
-  ConstrainedDirichlet(detail::sampling::StandardForm form, const Interrupt& interrupt);
 
   Sampler warm_up_from(std::uint64_t seed, const WarmUpOptions& options, const RowMatrixView& outmat) const;
 
   std::shared_ptr<const detail::sampling::Target> target_;
 };
 
+/// Throws std::invalid_argument unless each alpha is 0 or from 1e-8 to 1e12, and not all are 0.
+void check_alpha(const VectorView& alpha);
+
+/// The density prod p^(alpha - 1) on a polytope in a simplex.
+class ConstrainedDirichlet : public Distribution {
+ public:
+  /// Throws std::invalid_argument on a bad alpha, or infinite mass. Where an alpha is 0, `region` must
+  /// force the variable to zero.
+  ConstrainedDirichlet(const VectorView& alpha, const Polytope& region, const Interrupt& interrupt = {})
+      : ConstrainedDirichlet(alpha, region, Likelihood(), interrupt) {}
+
+  /// The same density times a likelihood. It also throws if the likelihood is zero on the whole set.
+  ConstrainedDirichlet(const VectorView& alpha, const Polytope& region, const Likelihood& likelihood,
+                       const Interrupt& interrupt = {});
+
+  /// Forces those variables to zero, and reduces the constraints. It needs exact/reduce.hpp, and is a
+  /// template so that nothing else here needs GMP.
+  template <class Given, std::enable_if_t<std::is_same_v<Given, Constraints>, int> = 0>
+  ConstrainedDirichlet(const VectorView& alpha, Given constraints, const Likelihood& likelihood = {},
+                       const Interrupt& interrupt = {})
+      : ConstrainedDirichlet(alpha, reduce(std::move(constraints.force_zeros(alpha)), interrupt).polytope,
+                             likelihood, interrupt) {}
+};
+
+/// The uniform distribution on any bounded polytope. Its draws are points x in place of p.
+class Uniform : public Distribution {
+ public:
+  /// `region` comes from `Constraints::in_space`.
+  explicit Uniform(const Polytope& region, const Interrupt& interrupt = {});
+
+  /// Reduces the constraints first. It needs exact/reduce.hpp.
+  template <class Given, std::enable_if_t<std::is_same_v<Given, Constraints>, int> = 0>
+  explicit Uniform(Given constraints, const Interrupt& interrupt = {})
+      : Uniform(reduce(std::move(constraints), interrupt).polytope, interrupt) {}
+};
+
 }  // namespace polyakit
 
 #ifndef POLYAKIT_COMPILED
-#include <polyakit/detail/sample/constrained_dirichlet.ipp>
+#include <polyakit/detail/sample/distribution.ipp>
 #include <polyakit/detail/sample/sampler.ipp>
 #endif

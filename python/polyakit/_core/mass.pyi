@@ -1,7 +1,7 @@
 from collections.abc import Callable
 
 from .._arguments import Floats
-from .sample import ConstrainedDirichlet
+from .sample import Distribution
 
 class Estimator:
     def fingerprint(self) -> float: ...
@@ -9,5 +9,5 @@ class Estimator:
     def estimate(self, runner: Callable[[list[tuple[int, int]]], Floats], /) -> tuple[float, float]: ...
 
 def plan(
-    posterior: ConstrainedDirichlet, prior: ConstrainedDirichlet | None, seed: int, se: float, threads: int, /
+    posterior: Distribution, prior: Distribution | None, seed: int, se: float, threads: int, /
 ) -> Estimator: ...

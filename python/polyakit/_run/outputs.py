@@ -61,9 +61,9 @@ class Outputs:
     def outmat(self) -> Floats | None:
         return self.matrix if len(self.matrix) else None
 
-    def quantities(self, is_fixed: list[bool]) -> list[Quantity]:
+    def quantities(self, is_fixed: list[bool], of_variables: Floats | float) -> list[Quantity]:
         """A sum has the rounding error of its terms. A free entry of p is accurate however small it is."""
-        sizes = np.abs(self.matrix).max(axis=1).tolist() if len(self.matrix) else is_fixed
+        sizes = np.abs(self.matrix * of_variables).max(axis=1).tolist() if len(self.matrix) else is_fixed
         return [Quantity(fixed, _ROUNDING * size) for fixed, size in zip(is_fixed, sizes, strict=True)]
 
     def shape(self, chains: int, draws: Any) -> tuple[int, int, int]:

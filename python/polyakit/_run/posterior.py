@@ -4,16 +4,14 @@ from __future__ import annotations
 
 from typing import Any, Protocol
 
-from .._arguments import Floats
 from .._native import core
 from .._polytope import Polytope
 from .._storage.archive import Arrays
 
 
 class Posterior(Protocol):
-    alpha: Floats
     polytope: Polytope
-    _native: core.sample.ConstrainedDirichlet
+    _native: core.sample.Distribution
 
     def _native_arguments(self) -> tuple[Any, ...]:
         """Plain arrays, from which a worker builds `_native` with no reduction."""

@@ -26,13 +26,13 @@ if TYPE_CHECKING:
 
 
 class Run(RunState):
-    """Draws from a `ConstrainedDirichlet`, and the state that its chains need to go on.
+    """Draws from a `ConstrainedDirichlet` or a `Uniform`, and the state that its chains need to go on.
 
     Attributes
     ----------
     draws : ndarray of shape (chains, draws, k)
         p, or ``outmat @ p``; each is the mean of `batch_length` draws.
-    posterior : ConstrainedDirichlet
+    posterior : ConstrainedDirichlet or Uniform
     level : str
         The instruction set that made the draws; if several did, their names joined by "+".
     """
@@ -85,7 +85,9 @@ class Run(RunState):
 
     @property
     def _variable(self) -> str:
-        return "p" if self.outmat is None else "out"
+        return (
+            "out" if self.outmat is not None else "p" if self.posterior.polytope._rounded.in_simplex else "x"
+        )
 
     @property
     def initial(self) -> Floats:
@@ -145,17 +147,18 @@ class Run(RunState):
         The last three are NaN for an output that never varied although the constraints do not fix it.
         """
         is_fixed = self.posterior._native.fixed_outputs(self._outputs.matrix)
-        return summarize(self.draws, self.names, self._outputs.quantities(is_fixed))
+        sizes = 1.0 if self.posterior.polytope._rounded.in_simplex else np.abs(self.final).max(axis=0)
+        return summarize(self.draws, self.names, self._outputs.quantities(is_fixed, sizes))
 
     def to_arviz(self) -> Any:
-        """The draws as ArviZ data, in the variable ``p`` or, with `outmat`, ``out``."""
+        """The draws as ArviZ data, in the variable ``p``, ``x`` for a `Uniform`, or ``out`` with `outmat`."""
         return to_arviz(self.draws, self._labels or range(self.draws.shape[-1]), variable=self._variable)
 
     def plot(self, columns: Iterable[Hashable] | None = None) -> Figure:
         """Traces and densities of a few outputs, or of `columns`; and a triangle for three categories."""
         from .._report.plots import plot_draws
 
-        return plot_draws(self.draws, self.names, columns=columns, simplex=self.outmat is None)
+        return plot_draws(self.draws, self.names, columns=columns, simplex=self._variable == "p")
 
     def _trace(self, steps: int) -> dict[str, NDArray[Any]]:
         """Replays the first single steps of an isotropic run's first chain."""

@@ -43,7 +43,7 @@ class RunState:
 
     @classmethod
     def _from_arrays(cls, posterior: Posterior, arrays: Arrays) -> Self:
-        outputs = Outputs.from_arrays(arrays, len(posterior.alpha))
+        outputs = Outputs.from_arrays(arrays, posterior.polytope.n)
         draws = stored(arrays, "draws", np.float64, (None, None, outputs.width))
         sampler = posterior._native.sampler(tuning_from_arrays(unprefixed("tuning_", arrays)))
         first, last = (

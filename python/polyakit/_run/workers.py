@@ -162,7 +162,7 @@ def _serve(key: bytes, recipe: _Recipe | None, task: _Task[_Result]) -> _Result 
             return None
         for old in list(_built)[:-1]:  # One more stays, for two calls may share the executor.
             _built.pop(old, None)
-        sampler = core.sample.ConstrainedDirichlet(*recipe.arguments).sampler(recipe.tuning)
+        sampler = core.sample.Distribution(*recipe.arguments).sampler(recipe.tuning)
         tools = _built[key] = sampler, Threads(1, recipe.outputs)
     return task(*tools)
 

@@ -14,7 +14,7 @@ _KEYS = ("A_ub", "b_ub", "A_eq", "b_eq", "bounds", "groups", "factors", "sd_eq",
 _MOST_BYTES = 2**28
 
 
-def read_problem(path: Path, needed: Sequence[str] = ("alpha",), extra: Sequence[str] = ()) -> dict[str, Any]:
+def read_problem(path: Path, needed: Sequence[str], extra: Sequence[str] = ()) -> dict[str, Any]:
     """The file's entries, of which one must be in `needed`. The library checks their values."""
     from .._tables import Source
 
@@ -40,7 +40,7 @@ def read_problem(path: Path, needed: Sequence[str] = ("alpha",), extra: Sequence
         raise ValueError(f"{path} is not valid {kind}: {error}") from None
     if not isinstance(entries, dict):
         raise ValueError(f"{path} must hold an object with the key {needed[0]}")
-    keys = (*needed, *extra, *_KEYS)
+    keys = list(dict.fromkeys([*needed, *extra, *_KEYS]))
     problem = _without_repeats((_spelling(key, keys, path), value) for key, value in entries.items())
     if problem.keys().isdisjoint(needed):
         raise ValueError(f"{path} has no {needed[0]}")

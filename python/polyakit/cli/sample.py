@@ -1,6 +1,7 @@
 """Draws from a Dirichlet distribution under linear constraints, and prints a summary of the draws.
 
-The problem is a JSON or TOML file. Only alpha is needed; p >= 0 and sum(p) = 1 need no rows.
+The problem is a JSON or TOML file. With alpha, p >= 0 and sum(p) = 1 need no rows. Without it the draws are
+uniform on the constraints' set, with no simplex implied; the bounds are then [0, null] unless given.
 
   {"alpha": [2, 3, 1],
    "A_ub": [[1, -1, 0]], "b_ub": [0],        A_ub p <= b_ub
@@ -21,14 +22,17 @@ import argparse
 import unicodedata
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from .._arguments import whole_number
-from .._dirichlet import METHODS, ConstrainedDirichlet
+from .._dirichlet import ConstrainedDirichlet
+from .._distribution import METHODS, Distribution
 from .._run.outputs import Outputs
 from .._run.workers import Workers
 from .._storage.files import check_outputs, whole_file, write_csv
+from .._uniform import Uniform
 from ._output import add_common_options, check_files, print_table, save_plot
 from ._problem import read_problem
 from ._workers import add_mpi_option, run_on_workers
@@ -52,15 +56,23 @@ def run(options: argparse.Namespace) -> None:
     run_on_workers(_sample, options)
 
 
+def _distribution(problem: dict[str, Any], path: Path) -> Distribution:
+    if "alpha" in problem:
+        return ConstrainedDirichlet(**problem)
+    if extra := sorted(problem.keys() & {"groups", "factors", "sd_eq"}):
+        raise ValueError(f"{path} has no alpha, which {extra[0]} needs")
+    return Uniform(**problem)
+
+
 def _sample(options: argparse.Namespace, workers: Workers) -> None:
     import pandas as pd
 
     check_files(options, [options.problem], out=(".npz", ".csv", ".npy"))
     check_outputs([options.out, options.plot, options.checkpoint], [options.problem])
-    problem = read_problem(options.problem)
+    problem = read_problem(options.problem, needed=("alpha", "A_ub", "A_eq", "bounds"))
     outmat, names = problem.pop("outmat", None), problem.pop("names", None)
-    posterior = ConstrainedDirichlet(**problem)
-    width = Outputs.read(outmat, 1, len(posterior.alpha)).width
+    posterior = _distribution(problem, options.problem)
+    width = Outputs.read(outmat, 1, posterior.polytope.n).width
     are_strings = isinstance(names, list) and all(isinstance(name, str) for name in names)
     if names is not None and not (are_strings and len(names) == width):
         raise ValueError(f"names must be a list of {width} strings, one for each output")
@@ -92,5 +104,5 @@ def _sample(options: argparse.Namespace, workers: Workers) -> None:
     if options.plot:
         from .._report.plots import plot_draws
 
-        save_plot(plot_draws(result.draws, names, simplex=outmat is None), options.plot)
+        save_plot(plot_draws(result.draws, names, simplex=result._variable == "p"), options.plot)
     print_table(result.summary().reset_index(names="name"), options)

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from .._arguments import Floats, Seed, floats, require_memory, seed_from, whole_number
-from .._dirichlet import METHODS
+from .._distribution import METHODS
 from .._names import listing
 from ._balance import Balance
 from ._calibration import Calibration, calibrate

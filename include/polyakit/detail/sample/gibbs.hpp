@@ -86,8 +86,21 @@ class Gibbs : public Kernel {
                                    ? "with so many factors or inequalities, no kernel takes alphas this small"
                                    : Pivot::why_too_large(target_) + Pivot::why_untrusted(target_);
     if (is_weak && !reason.empty()) throw MixingError(reason);
+    if (is_weak && !keeps_rows_in_logs(form))
+      throw MixingError("with alphas this small, these rows or measurements are lost in rounding");
     needs_logs_ = is_weak;
     least_checked_ = alpha;
+  }
+
+  /// The trial that the warm-up would give the kernel.
+  bool keeps_rows_in_logs(const std::shared_ptr<StandardForm>& form) const {
+    constexpr Index sweeps = 256;
+    const auto target = std::make_shared<Target>(Target{target_.alpha, form, target_.centre});
+    SharedTables tables(*target, {});
+    MarkovChain chain(target, *Pivot::make(tables, {}), {}, target->centre->x);
+    Engine rng;
+    chain.advance(rng, sweeps);
+    return !chain.kernel().review(*target, {}, {chain.kernel().tests, sweeps}).retuned;
   }
 
   std::shared_ptr<StandardForm> form_;
@@ -103,6 +116,7 @@ class Gibbs : public Kernel {
 inline void set_alpha(MarkovChain& chain, const VectorView& alpha) {
   constexpr Index sweeps_a_step = 2;
   const Target& target = chain.target();
+  require(!target.chart, "a uniform distribution has no alpha");
   require(alpha.size() == target.alpha.size(), "alpha has ", alpha.size(), " entries, not ",
           target.alpha.size());
   check_alpha(alpha);

@@ -1,6 +1,7 @@
 // Checks a problem as the user gave it, and turns it into a `Target`.
 #pragma once
 
+#include <polyakit/detail/sample/chart/embedding.hpp>
 #include <polyakit/detail/sample/problem/form_builder.hpp>
 #include <polyakit/detail/sample/problem/likelihood.hpp>
 #include <polyakit/detail/sample/working_set.hpp>
@@ -18,7 +19,10 @@ inline void check_alpha(const VectorView& alpha) {
 /// A polytope from `reduce` always passes, but users may fill one by hand.
 inline void check_shapes(const Polytope& region) {
   const Index live = Index(region.live.size());
-  require(region.A_eq.rows() > 0, "the polytope's A_eq is empty, but its first row must be sum(p) = 1");
+  require(region.A_eq.rows() > 0 || !region.in_simplex,
+          "the polytope's A_eq is empty, but its first row must be sum(p) = 1");
+  require(region.in_simplex || region.fixed.size() == region.size,
+          "the polytope's fixed must have an entry for each variable");
   require(region.A_eq.cols() == live && region.interior.size() == live &&
               (region.A_ub.rows() == 0 || region.A_ub.cols() == live),
           "the polytope's rows and interior point must have an entry for each live variable");
@@ -36,6 +40,7 @@ inline Target make_target(StandardForm form, const Interrupt& interrupt) {
 inline Target make_target(const VectorView& alpha, const Polytope& region, const Likelihood& likelihood,
                           const Interrupt& interrupt) {
   check_alpha(alpha);
+  require(region.in_simplex, "the polytope is in no simplex, so it cannot hold a Dirichlet; use Uniform");
   check_shapes(region);
   require(alpha.size() == region.size, "alpha has ", alpha.size(), " entries, but the polytope has ",
           region.size);
@@ -46,6 +51,18 @@ inline Target make_target(const VectorView& alpha, const Polytope& region, const
   target.alpha = alpha;
   target.measure = measure_of(region);
   require_near_measurements(likelihood, target.form->point(target.is_point() ? Vector() : target.centre->x));
+  return target;
+}
+
+inline Target make_uniform_target(const Polytope& region, const Interrupt& interrupt) {
+  require(!region.in_simplex, "the polytope is in a simplex; use ConstrainedDirichlet, with every alpha 1");
+  check_shapes(region);
+  require(region.unresolved.empty(), region.unresolved);
+  const auto [simplex, chart] = embed(region, interrupt);
+  Target target = make_target(to_standard_form(Vector::Ones(simplex.size), simplex), interrupt);
+  const AffineMap weights = selection(target.form->origin, simplex.size);
+  target.chart = {composed(chart.to_user, {weights.M.transpose(), target.form->fixed}),
+                  composed(weights, chart.from_user)};
   return target;
 }
 

@@ -15,7 +15,7 @@ class MarkovChain {
         kernel_(kernel.clone()),
         tuning_(tuning),
         state_{start, {}},
-        point_(form().fixed),
+        point_(target_->size()),
         correction_(form().size()),
         workspace_(form()) {
     if (!target_->is_point()) kernel_->enter(state_);
@@ -40,6 +40,11 @@ class MarkovChain {
 
   void write_point(Eigen::Ref<Vector> p) const {
     const Index weights = form().weights();
+    if (const auto& chart = target_->chart) {
+      p = chart->to_user.offset;
+      p.noalias() += chart->to_user.M * state_.x.head(weights);
+      return;
+    }
     if (weights == p.size()) {
       p = state_.x.head(weights);
       return;
@@ -61,7 +66,7 @@ class MarkovChain {
     require(p.size() == point_.size(), "start has ", p.size(), " entries, not ", point_.size());
     if (target_->is_point()) return;
     Vector start(form().size());
-    start.head(form().weights()) = p(form().origin);
+    start.head(form().weights()) = target_->chart ? target_->chart->from_user(p) : Vector(p(form().origin));
     form().set_slacks(start);
     const Vector before = state_.x;
     const bool is_inside =

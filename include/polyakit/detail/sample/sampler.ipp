@@ -38,7 +38,7 @@ POLYAKIT_INLINE void Sampler::burn_in(Chain& chain, Engine& rng, const Interrupt
 POLYAKIT_INLINE void Sampler::run(Chain& chain, Engine& rng, const RowMatrixView& outmat,
                                   Eigen::Ref<RowMatrix> out, const RunOptions& options) const {
   constexpr Index slow_outmat_size = 100'000;  // Its product takes long enough to poll after each.
-  const Index size = target_->form->fixed.size(), length = options.batch_length;
+  const Index size = target_->size(), length = options.batch_length;
   require_own(chain);
   detail::require(length > 0, "batch_length must be at least 1, not ", length);
   detail::require(out.cols() == target_->output_count(outmat), "out has the wrong number of columns");
@@ -93,7 +93,8 @@ POLYAKIT_INLINE void Sampler::run_chains(std::vector<Snapshot>& chains, const Ro
   const Index length = out.rows() / count;
   detail::require(0 <= begin && begin <= end && end <= length, "out has no draws ", begin, " to ", end);
   detail::parallel_for(count, options.threads, options.interrupt, [&](Index c, const Interrupt& check) {
-    Chain chain = restored(chains[c]);
+    // Another processor may have rounded its way to another working set.
+    Chain chain = restored(target_->form->walls.count() > 0 ? adopt(chains[c]) : chains[c]);
     Engine rng = chains[c].engine;
     auto rows = out.middleRows(c * length + begin, end - begin);
     run(chain, rng, outmat, rows, {options.batch_length, check, options.progress});
@@ -116,7 +117,7 @@ POLYAKIT_INLINE bool Sampler::fits(const Snapshot& stored) const {
   constexpr double rounding = 1e-9;  // Far more than a chain gathers, and far less than damage does.
   const auto are_close = [&](const auto& a, const auto& b) { return !((a - b).abs() > rounding).any(); };
   const Vector &x = stored.state.x, &memory = stored.state.memory;
-  if (x.size() != target_->form->size() || stored.point.size() != target_->form->fixed.size()) return false;
+  if (x.size() != target_->form->size() || stored.point.size() != target_->size()) return false;
   Chain entered = cold_chain();
   entered.restore({x, Vector()});
   Vector implied = x;
@@ -136,6 +137,7 @@ POLYAKIT_INLINE Chain Sampler::restored(const Snapshot& snapshot) const {
 
 POLYAKIT_INLINE RowMatrix Sampler::trace(const Snapshot& from, Index steps,
                                          const Interrupt& interrupt) const {
+  detail::require(!target_->chart, "only steps in a simplex are traced");
   Chain chain = restored(from);
   Engine rng = from.engine;
   const Index size = chain.point().size();

@@ -11,7 +11,8 @@
 namespace polyakit::detail::sampling {
 
 /// `Tuning::time` is the mean length of a flight, and `Tuning::step` the leapfrog step, or 0 for none.
-/// `Tuning::moves` is the hit-and-run moves before each flight.
+/// `Tuning::moves` is the hit-and-run moves before each flight. A `Tuning::looseness` of 1 takes the scales
+/// from matched moments, and not from the centre.
 class Billiard : public Cloneable<Billiard> {
  public:
   static std::string why_too_large(const Target& target) {
@@ -23,8 +24,8 @@ class Billiard : public Cloneable<Billiard> {
 
   static std::vector<Candidate> candidates(const Target& target) {
     constexpr double greatest_wall_alpha = 3, least_force_alpha = 1.2, least_free_alpha = 0.9;
-    constexpr double time_between_walls = 4.2, time_under_forces = 1.9,
-                     first_step = 0.6;  // In standard deviations.
+    // In standard deviations.
+    constexpr double time_between_walls = 4.2, time_if_matched = 3, time_under_forces = 1.9, first_step = 0.6;
     const StandardForm& form = *target.form;
     const double size = double(form.size()), least = std::min(form.alpha.minCoeff(), 1.0);
     const double cost = (300 + size * (8 + 0.3 * double(form.dimension()))) / (least * least * least);
@@ -32,6 +33,11 @@ class Billiard : public Cloneable<Billiard> {
     Tuning tuning;
     // Near a pole the walls are so close that every flight is caught, and other moves must free the state.
     if (least < least_free_alpha) tuning.moves = form.dimension();
+    if ((form.alpha.array() == 1).all()) {
+      tuning.looseness = 1;
+      tuning.time = time_if_matched;
+      return {{tuning, cost}};
+    }
     tuning.time = time_between_walls;
     if (form.alpha.maxCoeff() < greatest_wall_alpha) list.push_back({tuning, cost});
     tuning.time = time_under_forces;
@@ -47,7 +53,7 @@ class Billiard : public Cloneable<Billiard> {
 
   /// Alphas above 1 act as forces, unless `step` is zero.
   Billiard(SharedTables& tables, const Tuning& tuning)
-      : table_(tables.get<BilliardTable>()),
+      : table_(tuning.looseness > 0 ? tables.get<MatchedBilliardTable>() : tables.get<BilliardTable>()),
         time_(tuning.time),
         step_(tuning.step),
         pull_(table_->power.cwiseMax(0) * (step_ > 0)),
@@ -68,7 +74,7 @@ class Billiard : public Cloneable<Billiard> {
 
   /// Far out in the tails the force is too steep for any step. A start where there is no mass moves in.
   void enter(ChainState& state) override {
-    const Vector& centre = table_->centre.x;
+    const Vector& centre = table_->centre;
     const auto log_density_fall = [&] {
       const Eigen::ArrayXd ratio = state.x.head(pull_.size()).array() / centre.head(pull_.size()).array();
       return (pull_.array() * (ratio - 1 - ratio.max(tiny).log())).sum();
@@ -97,7 +103,7 @@ class Billiard : public Cloneable<Billiard> {
   }
 
  private:
-  const Vector& spread() const { return table_->centre.projector.spread; }
+  const Vector& spread() const { return table_->projector.spread; }
 
   void draw_velocity(Index size, Engine& rng) {
     const BilliardTable& table = *table_;
@@ -108,8 +114,8 @@ class Billiard : public Cloneable<Billiard> {
       work += 60 + 3 * double(noise_.size());
     } else {
       for (double& entry : velocity_.head(size)) entry = normal(rng);
-      table.centre.projector.project(velocity_.head(size), workspace_);
-      work += 100 + 3 * double(size) + table.centre.projector.work();
+      table.projector.project(velocity_.head(size), workspace_);
+      work += 100 + 3 * double(size) + table.projector.work();
     }
   }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <polyakit/detail/random/variates.hpp>
+#include <polyakit/detail/sample/problem/moments.hpp>
 #include <polyakit/detail/sample/problem/target.hpp>
 #include <polyakit/detail/simd.hpp>
 #include <polyakit/polytope.hpp>
@@ -11,13 +12,16 @@ namespace polyakit::detail::sampling {
 
 /// The billiard's constants, in coordinates x / spread, padded to whole vector registers.
 struct BilliardTable {
-  BilliardTable(const Target& target, const Interrupt& interrupt) : centre(*target.centre) {
+  BilliardTable(const Target& target, const Interrupt& interrupt)
+      : BilliardTable(target, target.centre->projector, interrupt) {}
+
+  BilliardTable(const Target& target, Projector scales, const Interrupt& interrupt)
+      : centre(target.centre->x), projector(std::move(scales)) {
     const StandardForm& form = *target.form;
     const bool slacks_are_flat = (form.alpha.tail(form.slacks()).array() == 1).all();
     power = form.alpha.head(slacks_are_flat ? form.weights() : form.size()).array() - 1;
-    const Projector& projector = centre.projector;
-    idle_force =
-        slacks_are_flat ? Vector::Zero(power.size()) : Vector(centre.rate.cwiseProduct(projector.spread));
+    idle_force = slacks_are_flat ? Vector::Zero(power.size())
+                                 : Vector(target.centre->rate.cwiseProduct(projector.spread));
     const Index size = form.size(), padded = (size + lane_count - 1) / lane_count * lane_count;
     lower = Vector::Constant(padded, -infinity);
     upper = Vector::Constant(padded, infinity);
@@ -36,7 +40,8 @@ struct BilliardTable {
     hull = projector.move_basis(form, interrupt).topRows(leading);
   }
 
-  Centre centre;
+  Vector centre;
+  Projector projector;
   Vector power, lower, upper;
   /// A part of the force that the rows cancel. A Gaussian error's is so large that its rounding would break
   /// them.
@@ -45,6 +50,12 @@ struct BilliardTable {
   SparseRows following;  ///< The others' velocity from theirs, where the inequalities are sparse.
   Matrix normals;        ///< Column i is how the velocity changes on a push along variable i.
   Matrix hull;  ///< An orthonormal basis of the moves, if that gives a velocity sooner than projection does.
+};
+
+/// For a flat target.
+struct MatchedBilliardTable : BilliardTable {
+  MatchedBilliardTable(const Target& target, const Interrupt& interrupt)
+      : BilliardTable(target, match_moments(*target.form, *target.centre, interrupt), interrupt) {}
 };
 
 }  // namespace polyakit::detail::sampling

@@ -3,6 +3,7 @@
 
 #include <polyakit/detail/parallel.hpp>
 #include <polyakit/detail/sample/mass/ladder.hpp>
+#include <polyakit/detail/sample/mass/volume.hpp>
 #include <polyakit/sample/mass.hpp>
 
 #include <Eigen/SparseLU>
@@ -56,9 +57,8 @@ inline double rounding_of(const sampling::Target& target) {
 
 }  // namespace detail::mass
 
-POLYAKIT_INLINE MassEstimator MassEstimator::plan(const ConstrainedDirichlet& posterior,
-                                                  const ConstrainedDirichlet* prior, std::uint64_t seed,
-                                                  const MassOptions& options) {
+POLYAKIT_INLINE MassEstimator MassEstimator::plan(const Distribution& posterior, const Distribution* prior,
+                                                  std::uint64_t seed, const MassOptions& options) {
   using namespace detail::mass;
   detail::require(options.se > 0 && options.se < detail::infinity, "se must be positive and finite, not ",
                   options.se);
@@ -73,7 +73,8 @@ POLYAKIT_INLINE MassEstimator MassEstimator::plan(const ConstrainedDirichlet& po
     if (const auto walls = std::exchange(form.walls, {}); walls.count() > 0)
       plan.sum.add({0, {wall_stage(form, walls, rng, options.threads, options.interrupt)}}, sign);
     Parts parts = split(form);
-    plan.sum.constant += sign * (log_units(target) + parts.log_constant);
+    plan.sum.constant +=
+        sign * ((target.chart ? log_volume_scale(target) : log_units(target)) + parts.log_constant);
     plan.rounding += rounding_of(target);
     for (StandardForm& part : parts.forms) plan.sum.add(integrate(std::move(part), rng, options), sign);
   }

@@ -1,6 +1,7 @@
 // A density with a tuned sampler, and its draws.
 #pragma once
 
+#include <polyakit/detail/sample/examine.hpp>
 #include <polyakit/detail/sample/markov_chain.hpp>
 #include <polyakit/detail/sample/mass/parts.hpp>
 #include <polyakit/detail/sample/mass/stage.hpp>
@@ -56,7 +57,7 @@ class Walker {
 /// Throws MixingError if no kernel mixes.
 struct Rung {
   static Rung warm_up(StandardForm density, Engine& rng, Index threads, const Interrupt& interrupt) {
-    const ConstrainedDirichlet model(std::move(density), interrupt);
+    const Distribution model(sampling::examine(std::move(density), interrupt));
     return {model.target_->form, model.warm_up(rng, {Method::automatic, 0, threads, interrupt})};
   }
 

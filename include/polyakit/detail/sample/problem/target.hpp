@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 
+#include <polyakit/detail/sample/chart/chart.hpp>
 #include <polyakit/detail/sample/problem/centre.hpp>
 #include <polyakit/detail/sample/problem/measure.hpp>
 
@@ -12,12 +13,21 @@ namespace polyakit::detail::sampling {
 struct Target {
   bool is_point() const { return !centre; }
 
+  /// The length of the user's points.
+  Index size() const { return chart ? chart->to_user.offset.size() : form->fixed.size(); }
+
+  /// Linear functions of the user's points as functions of the weights, less a constant.
+  RowMatrix over_weights(const RowMatrixView& outmat) const {
+    if (outmat.rows() == 0) return RowMatrix(0, form->weights());
+    if (chart) return outmat * chart->to_user.M;
+    return outmat(Eigen::seqN(0, outmat.rows()), form->origin);
+  }
+
   /// The length of p or, if `outmat` has rows, of outmat * p. Throws if its width is wrong.
   Index output_count(const RowMatrixView& outmat) const {
-    const Index size = form->fixed.size();
-    require(outmat.rows() == 0 || outmat.cols() == size, "outmat has ", outmat.cols(), " columns, not ",
-            size);
-    return outmat.rows() > 0 ? outmat.rows() : size;
+    require(outmat.rows() == 0 || outmat.cols() == size(), "outmat has ", outmat.cols(), " columns, not ",
+            size());
+    return outmat.rows() > 0 ? outmat.rows() : size();
   }
 
   Vector alpha;  ///< As the user gave it.
@@ -31,6 +41,7 @@ struct Target {
   bool has_modes = false;
   bool needs_logs = false;  ///< Kernels that work in plain doubles could be wrong without showing it.
   Measure measure{};
+  std::optional<Chart> chart{};  ///< For a set that is in no simplex: between its points and the weights.
 };
 
 }  // namespace polyakit::detail::sampling

@@ -24,7 +24,7 @@ class Probes {
 
   Probes(const Target& target, const RowMatrixView& outmat) : form_(*target.form), centre_(*target.centre) {
     choose_coordinates();
-    choose_functionals(outmat);
+    choose_functionals(target, outmat);
     for (Kind kind : {Kind::sum_of_squares, Kind::sum_of_roots, Kind::sum_of_logs}) {
       probes_.push_back({kind, 0, 0});
       probes_.back().noise = rounding * std::abs(read(size() - 1, {centre_.x, {}}, false));
@@ -123,7 +123,7 @@ class Probes {
     }
   }
 
-  void choose_functionals(const RowMatrixView& outmat) {
+  void choose_functionals(const Target& target, const RowMatrixView& outmat) {
     constexpr Index repeats = 2, most_rows_probed = 3, most_outputs = 16;
     const Projector& projector = centre_.projector;
     const Index weights = form_.weights(), rows = std::min(form_.constraints(), most_rows_probed);
@@ -155,8 +155,10 @@ class Probes {
       add(Kind::functional, [&](Index i) { return row[i] * row[i]; });
       add(Kind::functional, [&](Index i) { return row[i] * by_stratum[form_.stratum[i]]; });
     }
-    for (Index r = 0; r < outputs; ++r)
-      add(Kind::output, [&](Index i) { return outmat(r * outmat.rows() / outputs, form_.origin[i]); });
+    for (Index r = 0; r < outputs; ++r) {
+      const RowMatrix output = target.over_weights(outmat.middleRows(r * outmat.rows() / outputs, 1));
+      add(Kind::output, [&](Index i) { return output(0, i); });
+    }
     functionals_.conservativeResize(Eigen::NoChange, count);
   }
 
