@@ -28,7 +28,9 @@ class Likelihood(NamedTuple):
         if len(self.factors[-1]) + len(self.sd) == 0:
             return {}
         rows = {"factors": self.factors, "measured": self.measured}
-        arrays = {f"{name}_{part}": x for name in rows for part, x in zip(_PARTS, rows[name], strict=True)}
+        arrays: dict[str, Any] = {
+            f"{name}_{part}": x for name in rows for part, x in zip(_PARTS, rows[name], strict=True)
+        }
         return arrays | {"sd": self.sd}
 
     @classmethod
@@ -68,7 +70,9 @@ def read_factors(factors: Any, n: int, labels: Labels) -> SparseRows:
     if not isinstance(factors, tuple | list) or len(factors) != 2:
         raise TypeError("factors must be a pair (M, powers)")
     matrix = aligned(factors[0], labels, "the factors' matrix")
-    powers = read_numbers(align_sides(*factors, "the factors' matrix", "powers"), "powers").rounded()
+    powers = read_numbers(
+        align_sides(factors[0], factors[1], "the factors' matrix", "powers"), "powers"
+    ).rounded()
     if hasattr(matrix, "tocsr"):
         matrix = matrix.reshape(-1, matrix.shape[-1]).tocsr().copy()
         matrix.sum_duplicates()

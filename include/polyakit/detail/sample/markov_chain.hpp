@@ -25,7 +25,7 @@ class MarkovChain {
   void advance(Engine& rng, Index sweeps, const Interrupt& interrupt = {}) {
     do {
       for (Index s = 0; s < sweeps; ++s) sweep(rng, interrupt);
-    } while (sweeps > 0 && form().walls.count() > 0 && !form().walls.hold(state_.x, kernel_->work));
+    } while (sweeps > 0 && !form().walls.hold(state_.x, kernel_->work));
   }
 
   const Vector& step(Engine& rng) {

@@ -118,8 +118,8 @@ class WorkingSetSearch {
     const Indices ranges =
         indices_where(rhs.size(), [&](Index s) { return !is_working_[s] && width[s] < infinity; });
     form.walls = Walls(stacked(chosen_rows(whole_.A_ub, rest), -chosen_rows(whole_.A_ub, ranges)),
-                       stacked(Vector(rhs(rest)), Vector(width(ranges) - rhs(ranges))),
-                       centre.x.head(form.weights()), centre.projector.spread.head(form.weights()));
+                       stacked(Vector(rhs(rest)), Vector(width(ranges) - rhs(ranges))), centre.x,
+                       centre.projector.spread, centre.projector.move_basis(form, interrupt_));
     target.form = std::make_shared<StandardForm>(std::move(form));
     return target;
   }

@@ -50,14 +50,15 @@ inline Projector match_moments(const StandardForm& form, const Centre& centre, c
       const Moments wanted = truncated_normal_moments(
           slope, of_others, (form.lower[i] - centre.x[i]) / unit[i], (form.upper[i] - centre.x[i]) / unit[i]);
       const double own = std::max(1 / wanted.variance - of_others, least_precision);
-      change = std::max(change, std::abs(wanted.mean - mean[i]) / std::sqrt(variance));
+      change = std::max({change, std::abs(wanted.mean - mean[i]) / std::sqrt(variance),
+                         std::abs(std::log(wanted.variance / variance)) / 2});
       precision[i] += damping * (own - precision[i]);
       pull[i] += damping * (wanted.mean * (own + of_others) - slope - pull[i]);
     }
     if (!(precision.allFinite() && pull.allFinite())) return centre.projector;
     projector = Projector(form, unit.array() / precision.sqrt(), interrupt);
     if (getenv("DBG")) fprintf(stderr, "ep %d %g\n", round, change);
-    if (round > 2 && change < close_enough) break;
+    if (change < close_enough) break;
   }
   return projector;
 }

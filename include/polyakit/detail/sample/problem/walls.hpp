@@ -13,11 +13,18 @@ class Walls {
  public:
   Walls() = default;
 
-  /// Distances are from `centre`, in units of `spread`.
-  Walls(const SparseRows& rows, const Vector& limits, Vector centre, const Vector& spread)
+  /// Distances are from `centre`, in units of `spread`, within the span of `moves`: orthonormal in those
+  /// units.
+  Walls(const SparseRows& rows, const Vector& limits, Vector centre, const Vector& spread,
+        const Matrix& moves)
       : centre_(std::move(centre)), scale_(spread.cwiseInverse()) {
-    const Vector distance =
-        (limits - rows * centre_).cwiseQuotient((rows.cwiseAbs2() * spread.cwiseAbs2()).cwiseSqrt());
+    const Matrix steps = (spread.asDiagonal() * moves).transpose();
+    Vector distance = limits - rows * centre_.head(rows.cols()), normal(steps.rows());
+    for (Index r = 0; r < rows.rows(); ++r) {
+      normal.setZero();
+      for_each_term(rows, r, [&](Index i, double value) { normal += value * steps.col(i); });
+      distance[r] /= normal.norm();
+    }
     Indices order(rows.rows());
     std::iota(order.begin(), order.end(), 0);
     std::stable_sort(order.begin(), order.end(), [&](Index a, Index b) { return distance[a] < distance[b]; });
@@ -30,8 +37,9 @@ class Walls {
 
   /// Whether x, whose first entries are the weights, is inside. It adds its operations to `work`.
   bool hold(const Vector& x, double& work) const {
+    if (count() == 0) return true;
     constexpr double beyond_rounding = 1 + 1e-6;
-    const double radius = beyond_rounding * (x.head(centre_.size()) - centre_).cwiseProduct(scale_).norm();
+    const double radius = beyond_rounding * (x - centre_).cwiseProduct(scale_).norm();
     for (Index r = 0; r < count() && distance_[r] <= radius; ++r) {
       double slack = rhs[r];
       for_each_term(A, r, [&](Index i, double value) { slack -= value * x[i]; });
