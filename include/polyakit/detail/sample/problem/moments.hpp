@@ -57,7 +57,6 @@ inline Projector match_moments(const StandardForm& form, const Centre& centre, c
     }
     if (!(precision.allFinite() && pull.allFinite())) return centre.projector;
     projector = Projector(form, unit.array() / precision.sqrt(), interrupt);
-    if (getenv("DBG")) fprintf(stderr, "ep %d %g\n", round, change);
     if (change < close_enough) break;
   }
   return projector;
