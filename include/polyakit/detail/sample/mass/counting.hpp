@@ -102,7 +102,8 @@ inline std::optional<Stage> counting_stage(const std::shared_ptr<const StandardF
     hits += block_length * terms.numerator;
     if (terms.doubt > 0 || (draws >= least_draws && hits < least_probability * draws)) return {};
   }
-  return Stage{begin, block_length * (work_a_variate * double(form->weights()) + set.work())};
+  return Stage{begin, block_length * (work_a_variate * double(form->weights()) + set.work()), 1,
+               unseen_in_a_count};
 }
 
 }  // namespace polyakit::detail::mass

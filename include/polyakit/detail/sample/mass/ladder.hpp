@@ -49,7 +49,9 @@ inline Stage wall_stage(const StandardForm& form, const sampling::Walls& walls, 
     double unused = 0;
     return share_inside(draws, unused);
   };
-  return rung_stage(rung.sampler, walker.work_a_draw() + work / block_length, above, {});
+  Stage stage = rung_stage(rung.sampler, walker.work_a_draw() + work / block_length, above, {});
+  stage.unseen_draws = unseen_in_a_count;
+  return stage;
 }
 
 inline Stage reference_stage(const std::shared_ptr<const Reference>& reference, double offset) {

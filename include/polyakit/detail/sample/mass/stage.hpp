@@ -26,6 +26,7 @@ struct Stage {
   std::function<Source(Engine&, const Interrupt&)> begin;
   double work;  ///< Of a block, in counted operations. Time would make the result depend on the machine.
   Index least_blocks = 1;  ///< That a batch needs to be independent of the next.
+  double unseen_draws = unseen_in_a_bridge;
   double sign = 1;
 
   Index blocks_a_batch() const {
@@ -63,7 +64,7 @@ inline Estimate estimate_of(const Stage& stage, const std::vector<double>& resul
     deviations[b * groups / count] +=
         (batches(0, b) / numerator - batches(1, b) / denominator) / double(count);
   const double draws = double(count * stage.blocks_a_batch() * block_length);
-  const double unseen = unseen_draws / draws * std::max(1.0, 1 / std::min(numerator, denominator) - 1);
+  const double unseen = stage.unseen_draws / draws * std::max(1.0, 1 / std::min(numerator, denominator) - 1);
   const double variance = deviations.squaredNorm() * double(groups) / double(groups - 1);
   return {stage.sign * std::log(numerator / denominator), std::max(variance, unseen * unseen),
           means[2] / numerator};

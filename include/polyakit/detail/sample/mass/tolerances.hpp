@@ -23,7 +23,9 @@ inline constexpr Index batches_a_task = 8, least_tasks = 4;
 /// Batches merge down to this many, so that a long run also shows differences between its chains.
 inline constexpr Index most_batch_groups = 128;
 /// An error is at least the effect of this many more draws as extreme as can be, which a run may have missed.
-inline constexpr double unseen_draws = 2;
+/// A count of rare misses needs two, as it shows no other spread. That would overstate a close bridge's
+/// error.
+inline constexpr double unseen_in_a_bridge = 1, unseen_in_a_count = 2;
 
 /// Counting is chosen only after this many hits, over the requested error, with no draw that doubles could
 /// not judge. Such draws then add little to the error. The second number caps the pilot.
