@@ -74,4 +74,5 @@ def _read_alphas(counts: Any, prior: Any) -> tuple[Any, Any]:
         return seen + alpha, alpha
     import pandas as pd
 
-    return pd.Series(seen + alpha, index=labels), pd.Series(alpha, index=labels)
+    index = None if labels is None else list(labels)
+    return pd.Series(seen + alpha, index=index), pd.Series(alpha, index=index)

@@ -58,10 +58,12 @@ def estimate_mass(
         raise ValueError(f"se must be one number, but its shape is {error.shape}")
     threads = thread_count(None) if is_executor(workers) else read_threads(workers)
     seed = seed_from(rng)
-    estimator = core.mass.plan(posterior._native, prior and prior._native, seed, float(error), threads)
+    estimator = core.mass.plan(
+        posterior._native, prior._native if prior else None, seed, float(error), threads
+    )
     if not is_executor(workers):
         return LogMass(*estimator.estimate(lambda tasks: estimator.run(tasks, threads)))
-    arguments = posterior._native_arguments(), prior and prior._native_arguments()
+    arguments = posterior._native_arguments(), prior._native_arguments() if prior else None
     recipe = _Recipe(os.urandom(16), *arguments, seed, float(error), estimator.fingerprint())
     return LogMass(*estimator.estimate(partial(_run_remotely, workers, estimator, recipe)))
 

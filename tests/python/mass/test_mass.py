@@ -198,6 +198,12 @@ def test_many_groups_under_one_equality():
     assert_near(result, math.log(density / math.factorial(n - 1)))
 
 
+def test_cells_with_an_alpha_of_zero_are_left_out_of_their_groups():
+    alpha, groups = [2, 0, 3, 0, 0, 4, 5, 6], list("aaabbbcc")
+    result = mass(alpha, groups=groups, A_ub=[[1, 7, 0, 7, 0, 1, -1, 0]], b_ub=[1])
+    assert_near(result, exact.binomial_ordering(np.array([[2, 3], [5, 6]]), 40_000))
+
+
 def test_a_narrow_range():
     result = mass([3, 4, 5], A_ub=[[1, 1, 0], [-1, -1, 0]], b_ub=[0.100001, -0.1])
     assert_near(result, np.log(np.diff(stats.beta(7, 5).cdf([0.1, 0.100001]))[0]))
