@@ -17,7 +17,8 @@ class MarkovChain {
         state_{start, {}},
         point_(target_->size()),
         correction_(form().size()),
-        workspace_(form()) {
+        workspace_(form()),
+        repair_period_(kernel_->sweeps_between_repairs()) {
     if (!target_->is_point()) kernel_->enter(state_);
   }
 
@@ -93,6 +94,7 @@ class MarkovChain {
   /// No sampler runs the chain after this.
   void replace_kernel(std::unique_ptr<Kernel> kernel, Index thin) {
     kernel_ = std::move(kernel);
+    repair_period_ = kernel_->sweeps_between_repairs();
     tuning_ = {KernelKind{-1}, thin};
     enter();
   }
@@ -107,7 +109,6 @@ class MarkovChain {
   static constexpr std::uint64_t lacks_memory = UINT64_MAX;
 
   void sweep(Engine& rng, const Interrupt& interrupt) {
-    constexpr std::uint64_t sweeps_between_repairs = 1024;
     constexpr double work_between_polls = 1e6;
     if (state_.batch_used == lacks_memory) {
       state_.batch_used = ChainState().batch_used;
@@ -115,7 +116,7 @@ class MarkovChain {
     }
     kernel_->sweep(state_, rng);
     assert(state_.x.allFinite() && state_.memory.size() == kernel_->memory_size());
-    if (++state_.sweeps % sweeps_between_repairs == 0 && !target_->is_point()) repair();
+    if (++state_.sweeps % repair_period_ == 0 && !target_->is_point()) repair();
     kernel_->work += 10;
     if (kernel_->work < next_poll_) return;
     next_poll_ = kernel_->work + work_between_polls;
@@ -170,6 +171,7 @@ class MarkovChain {
   ChainState state_;
   Vector point_, correction_;
   Projector::Workspace workspace_;
+  std::uint64_t repair_period_;
   double next_poll_ = 0;
 };
 

@@ -40,6 +40,14 @@ inline constexpr double gaussian_power = 1e10, most_errors_away = 100;
 /// A row is met to about 1e-13 of its largest entry, which must be nothing beside its standard deviation.
 inline constexpr double least_relative_error = 1e-9;
 
+// The extent of a polytope that is in no simplex.
+
+/// The ellipsoid's width is estimated from this many random moves, and multiplied by the margin. The chance
+/// that it is then too small is under 1e-25 for each variable. It is never taken as under the share of the
+/// variable's size that rounding could hide.
+inline constexpr Index extent_samples = 32;
+inline constexpr double extent_margin = 10, least_extent_share = 1e-15;
+
 // What counts as rounding.
 
 /// A difference under this share of its terms is zero, so that elimination keeps a sparse structure.

@@ -3,8 +3,7 @@
 // decides nothing.
 #pragma once
 
-#include <polyakit/detail/sample/chart/region.hpp>
-#include <polyakit/detail/sample/problem/centre.hpp>
+#include <polyakit/detail/sample/chart/extent.hpp>
 
 namespace polyakit::detail::sampling {
 
@@ -30,35 +29,13 @@ inline Indices take_simplices(const AffineMap& rows, bool may_rise, std::vector<
   return taken;
 }
 
-/// Rates r with r . v <= 1 on the whole region, summed over the variables that have no upper bound. At the
-/// analytic centre the barrier's gradient is a combination of the rows, so its product with v is a constant.
-inline Vector rates_of_unbounded(const Region& region, const Vector& width, const Interrupt& interrupt) {
-  const Index size = region.size();
-  StandardForm form{
-      Vector::Ones(size),  Vector::Zero(size), width, Indices(size), {}, {}, -region.zeros.M, {},
-      region.zeros.offset, region.interior,    {}};
-  form.add_slacks(-region.slacks.M, region.slacks.offset, Vector::Ones(region.slacks.M.rows()),
-                  region.slacks(region.interior));
-  const Centre centre = find_centre(form, 0, interrupt);
-  const Eigen::ArrayXd rate = centre.rate, upper = form.upper;
-  require((upper < infinity || rate > 0).all(), "the set is too long and thin to sample in doubles");
-  const double total = centre.rate.dot(centre.x) - (rate < 0).select(rate * upper, 0).sum();
-  return centre.rate.head(size) / total;
-}
-
 /// An inequality that holds with room to spare on the whole region, and makes a simplex of the listed
 /// variables.
-inline AffineMap covering_row(const Region& region, const Vector& width, const Indices& variables,
-                              const Interrupt& interrupt) {
-  constexpr double margin = 2;
-  Vector rate = width.cwiseInverse();
-  if (!width(variables).allFinite())
-    rate = width.array().isInf().select(rates_of_unbounded(region, width, interrupt), rate);
+inline AffineMap covering_row(const Vector& greatest, const Indices& variables) {
   const auto fill = [&](Index, auto add) {
-    for (Index j : variables) add(j, -rate[j]);
+    for (Index j : variables) add(j, -1 / greatest[j]);
   };
-  return {rows_from(1, region.size(), fill),
-          Vector::Constant(1, margin * double(1 + width(variables).array().isFinite().count()))};
+  return {rows_from(1, greatest.size(), fill), Vector::Constant(1, 2 * double(variables.size()) + 1)};
 }
 
 /// Scales the variables so that each of the given rows sums to 1. An inequality's slack joins its variables.
@@ -101,7 +78,7 @@ inline Embedding embed(const Polytope& set, const Interrupt& interrupt) {
   Region region = region_of(set);
   while (merge_pairs(region)) poll(interrupt);
   replace_free_variables(region);
-  const Vector width = measure_from_bounds(region);
+  const Vector extent = tighten_far_bounds(region, interrupt), width = measure_from_bounds(region);
 
   std::vector<bool> is_taken(region.size());
   const Indices equalities = take_simplices(region.zeros, true, is_taken),
@@ -109,7 +86,8 @@ inline Embedding embed(const Polytope& set, const Interrupt& interrupt) {
                 left = indices_where(region.size(), [&](Index j) { return !is_taken[j]; });
   const AffineMap sums = chosen_rows(region.zeros, equalities);
   AffineMap caps = chosen_rows(region.slacks, inequalities);
-  if (!left.empty() || region.size() == 0) caps = stacked(caps, covering_row(region, width, left, interrupt));
+  if (!left.empty() || region.size() == 0)
+    caps = stacked(caps, covering_row(width.cwiseMin(region.interior + extent), left));
 
   const Indices bounded = indices_where(region.size(), [&](Index j) { return width[j] < infinity; });
   region.zeros = without_rows(region.zeros, equalities);

@@ -114,6 +114,8 @@ class Kernel {
 
   /// Leaves the target invariant, allocates nothing, and depends only on its arguments.
   virtual void sweep(ChainState& state, Engine& rng) = 0;
+  /// Rounding errors gather with each sweep, and are mended after this many.
+  virtual std::uint64_t sweeps_between_repairs() const { return 1024; }
   /// The last sweep, if it was a single step and the kernel keeps its record.
   virtual const ChordStep* last_step() const { return nullptr; }
 

@@ -13,6 +13,7 @@ struct Centre {
   Vector leverage;      ///< The projector's.
   /// Only with factors: a basis of the moves, in which the curvature is the identity.
   Matrix axes{};
+  bool has_converged = true;
 };
 
 class CentreSearch {
@@ -51,7 +52,7 @@ class CentreSearch {
       const double change = advance((step + correction).cwiseProduct(projector.spread), floor);
       if ((floor <= least && change < close_enough) || iteration == most_iterations) {
         Vector leverage = projector.leverage();
-        return {x_, rate, std::move(projector), std::move(leverage)};
+        return {x_, rate, std::move(projector), std::move(leverage), {}, iteration < most_iterations};
       }
       if (change < 1) floor = std::max(least, floor / floor_shrinkage);
     }

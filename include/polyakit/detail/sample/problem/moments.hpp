@@ -31,7 +31,9 @@ inline Moments truncated_normal_moments(double slope, double precision, double l
 inline Projector match_moments(const StandardForm& form, const Centre& centre, const Interrupt& interrupt) {
   constexpr int most_rounds = 40;
   constexpr double damping = 0.5, close_enough = 0.1;
-  constexpr double least_precision = 1e-6, least_share = 1e-9;
+  constexpr double least_site_share =
+      1e-3;                              // Of a variable's precision. A wider site would only cost digits.
+  constexpr double least_share = 1e-12;  // Of a leverage, and of what it leaves.
   const Vector& unit = centre.projector.spread;
   Eigen::ArrayXd precision = Eigen::ArrayXd::Ones(form.size()),
                  pull = 0 * precision;  // In that unit, from the centre.
@@ -49,7 +51,7 @@ inline Projector match_moments(const StandardForm& form, const Centre& centre, c
       const double slope = mean[i] / variance - pull[i];
       const Moments wanted = truncated_normal_moments(
           slope, of_others, (form.lower[i] - centre.x[i]) / unit[i], (form.upper[i] - centre.x[i]) / unit[i]);
-      const double own = std::max(1 / wanted.variance - of_others, least_precision);
+      const double own = std::max(1 / wanted.variance - of_others, least_site_share / wanted.variance);
       change = std::max({change, std::abs(wanted.mean - mean[i]) / std::sqrt(variance),
                          std::abs(std::log(wanted.variance / variance)) / 2});
       precision[i] += damping * (own - precision[i]);
