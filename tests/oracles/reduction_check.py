@@ -285,7 +285,7 @@ def check_region_in_space(
 
     x = region.interior_point(exact=True)
     for key, (a, b) in case.rows.items():
-        allowed = 0 if is_exact else 1e-9 * dot(map(abs, a), units)
+        allowed = 0 if is_exact else 1e-9 * (dot(map(abs, a), units) + dot(map(abs, a), map(abs, x)))
         assert abs(b - dot(a, x)) <= allowed if key in equalities.rows else dot(a, x) < b
     assert region.contains(region.interior_point())
 

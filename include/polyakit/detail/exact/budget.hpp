@@ -11,6 +11,10 @@ namespace polyakit::detail::exact {
 /// Counts the work done. It polls the interrupt as it goes, and refuses a problem that passes a limit.
 class Budget {
  public:
+  static constexpr const char* too_degenerate =
+      "these constraints are too close to degenerate for floating point, and too large "
+      "to settle in exact arithmetic; remove rows that nearly repeat or nearly contradict others";
+
   /// `length` is that of the longest vector of rationals that its user may make at one go.
   explicit Budget(Interrupt interrupt, std::size_t length = 0)
       : interrupt_(std::move(interrupt)), headroom_(base_headroom + headroom_per_rational * length) {
@@ -30,9 +34,7 @@ class Budget {
   void spend_exactly(double operations) {
     spend(operations);
     exact_ += operations;
-    require(exact_ < most_exact_operations,
-            "these constraints are too close to degenerate for floating point, and too large ",
-            "to settle in exact arithmetic; remove rows that nearly repeat or nearly contradict others");
+    require(exact_ < most_exact_operations, too_degenerate);
   }
 
   /// Limits the memory of one matrix that fills in, or whose entries grow.

@@ -38,18 +38,26 @@ class BasisSearch {
 
   Basis run(const Indices& ids) && {
     // Exact rows go first, so that none is dropped on the strength of a float row.
-    Indices floats;
-    for (const Index id : ids) (is_exact(id) ? rows_ : floats).push_back(id);
-    make_independent();
-    if (!floats.empty()) {
-      rows_.insert(rows_.end(), floats.begin(), floats.end());
-      make_independent();
-    }
+    Indices exact, floats;
+    for (const Index id : ids) (is_exact(id) ? exact : floats).push_back(id);
+    add(exact);
+    add(floats);
     return {std::move(rows_), is_independent_, std::move(contradiction_), std::move(dependences_)};
   }
 
  private:
   static constexpr Index dropped = -1;
+
+  /// Very many rows come in batches, each of which leaves no more than a basis behind.
+  void add(const Indices& ids) {
+    constexpr std::size_t least_batch = 30;
+    const std::size_t batch =
+        far_outnumber(ids.size(), live_.count()) ? least_batch + live_.count() : ids.size();
+    for (std::size_t start = 0; start < ids.size() && contradiction_.empty(); start += batch) {
+      rows_.insert(rows_.end(), ids.begin() + start, ids.begin() + std::min(start + batch, ids.size()));
+      make_independent();
+    }
+  }
 
   void make_independent() {
     constexpr std::size_t few_rows = 20;

@@ -7,6 +7,12 @@
 
 namespace polyakit::detail::exact {
 
+inline Indices picked(const Indices& ids, const Indices& positions) {
+  Indices chosen;
+  for (const Index k : positions) chosen.push_back(ids[k]);
+  return chosen;
+}
+
 /// The variables that may still be positive.
 struct Live {
   Indices columns;
@@ -16,6 +22,12 @@ struct Live {
   explicit Live(Index size) : columns(size), place(size) {
     std::iota(columns.begin(), columns.end(), 0);
     std::iota(place.begin(), place.end(), 0);
+  }
+
+  static Live none(Index size) {
+    Live live;
+    live.place.assign(size, -1);
+    return live;
   }
 
   Index count() const { return static_cast<Index>(columns.size()); }

@@ -149,7 +149,8 @@ inline SearchResult round_in_space(Workspace& work, FacialReduction& reduction, 
     return SearchResult::proof(std::move(bounds));
   reduction.hull = std::make_shared<const Hull>(work, face.rows_in(Role::equality));
   const Hull& hull = *reduction.hull;
-  if (!hull.contradiction.empty()) return SearchResult::proof(verify(work, face, hull.contradiction));
+  if (!hull.contradiction.empty())
+    return SearchResult::proof(verify_as(Certificate::empty, work, face, hull.contradiction));
   system.equalities = hull.basis;
   // A constant row that is tight leaves the hull as it is, so it needs no round of its own.
   if (Certificate constant = scan_constant_rows(work, face, hull, system.inequalities);
@@ -157,8 +158,10 @@ inline SearchResult round_in_space(Workspace& work, FacialReduction& reduction, 
     reduction.take_step(std::move(constant));
   else if (!constant.y.empty())
     return SearchResult::proof(std::move(constant));
-  if (SearchResult result = SpaceSearch(work, face, hull, system).run()) return result;
+  if (SearchResult result = find_interior_in_space(work, face, hull, system)) return result;
 
+  const auto rows = static_cast<Index>(system.equalities.size() + system.inequalities.size());
+  if (std::min(hull.varying.count(), rows) > most_simplex_size) return {};
   Simplex simplex(work, face.live, system);
   const bool is_deep = simplex.deepest(Margin::any) > 0;
   Terms guess = simplex.multipliers();
@@ -232,6 +235,7 @@ inline FacialReduction reduce_until_decided(Workspace& work, const Face& start) 
   for (;;) {
     FacialReduction reduction = reduce_faces(work, start);
     if (reduction.outcome != FacialReduction::undecided) return reduction;
+    require(work.in_simplex || !reduction.y.empty(), Budget::too_degenerate);
     const auto trust_more = [&](Index id) {
       double& tolerance = work.rows[id].tolerance;
       const bool was_float = tolerance > 0;

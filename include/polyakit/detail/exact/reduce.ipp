@@ -89,8 +89,9 @@ POLYAKIT_INLINE Indices Reduction::fixed_variables(const Interrupt& interrupt) c
   Workspace work = state_->workspace(interrupt);
   const Vector ones = Vector::Ones(size());
   Live varying = state_->live;
-  varying.remove(eliminate(work, state_->system.equalities, varying, TrackedVector(size()), ones)
-                     .determined(ones, work.budget));
+  const SparseElimination elimination =
+      eliminate(work, state_->system.equalities, varying, TrackedVector(size()), ones);
+  varying.remove(elimination.determined(elimination.some_direction(ones, work.budget), work.budget));
   return varying.zeros();
 }
 

@@ -34,9 +34,9 @@ inline constexpr double tolerances_for_multipliers = 256;
 /// What a step of that elimination adds to the tolerance of a number that is no longer exact: 32 roundings.
 inline constexpr double rounding_share = 0x1p-48;
 
-/// A rounded direction is taken to keep a row only if it moves away from it by this share of the terms, which
-/// is above any tolerance. Other rows are judged by a certificate.
-inline constexpr double least_clear_opening = 1e-5;
+/// A rounded direction is taken to change a row only if it does so by this share of the terms, which is above
+/// any tolerance. Other rows are judged by elimination.
+inline constexpr double least_clear_rate = 1e-5;
 
 // Bounds on rounding errors. A smaller one could let a false proof pass.
 
@@ -101,6 +101,9 @@ inline constexpr double least_range_share = 1e-6;
 
 /// Some minutes of exact elimination and pivoting, whose cost has no useful bound.
 inline constexpr double most_exact_operations = 1e11;
+/// In space, the exact simplex method is not begun with more rows and more variables than this: it would pass
+/// that.
+inline constexpr Index most_simplex_size = 1000;
 /// For one matrix that fills in or whose entries grow. A reduction holds a few at a time.
 inline constexpr double most_matrix_bytes = 1e9;
 /// A pass of recombining equalities can gain ten digits, so this is ample for rationals of a thousand.

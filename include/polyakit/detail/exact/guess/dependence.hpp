@@ -8,6 +8,12 @@
 
 namespace polyakit::detail::exact {
 
+/// Whether the products of all pairs of so many rows would cost far more than the rank can be worth.
+inline bool far_outnumber(std::size_t rows, Index columns) {
+  constexpr Index least_rows = 500, rows_per_column = 4;
+  return Index(rows) > least_rows + rows_per_column * columns;
+}
+
 /// A rank-revealing factor of the equalities. It splits them into a well-conditioned basis and the suspects:
 /// rows that seem to depend on the basis, which exact arithmetic has yet to confirm.
 class Dependence {
@@ -50,7 +56,8 @@ class Dependence {
     return factor_->complete(y);
   }
 
-  /// The same by least squares, as precisely as doubles allow.
+  /// The same by least squares, as precisely as doubles allow. If y goes on past the equalities, that part
+  /// stays.
   Vector refine(Vector y) const { return fit(Vector::Zero(scaled_.cols()), std::move(y)); }
 
   /// What is left of a sum of rows, in the scaled norm.
@@ -61,8 +68,8 @@ class Dependence {
 
   /// y without the multipliers of basis rows that add less than `share` of the most that any row adds.
   Vector pruned(Vector y, double share) const {
-    const Vector kept = y, sizes = y.cwiseProduct(norms_).cwiseAbs();
-    y = (sizes.array() > share * sizes.maxCoeff()).select(y, 0);
+    const Vector kept = y, sizes = y.head(count()).cwiseProduct(norms_).cwiseAbs();
+    y.head(count()) = (sizes.array() > share * sizes.maxCoeff()).select(kept.head(count()), 0);
     for (const Index i : suspects()) y[i] = kept[i];
     return y;
   }
@@ -83,7 +90,8 @@ class Dependence {
   Vector fit(const Vector& target, Vector y) const {
     constexpr int refinements = 3;
     for (int pass = 0; pass < refinements; ++pass) {
-      y += factor_->solve(scaled_.W.times((target - scaled_.W.row_sum(y)).cwiseProduct(weights_), count()));
+      y.head(count()) +=
+          factor_->solve(scaled_.W.times((target - scaled_.W.row_sum(y)).cwiseProduct(weights_), count()));
       budget_.spend(4 * (scaled_.W.entries() + factor_->entries()));
     }
     return y;

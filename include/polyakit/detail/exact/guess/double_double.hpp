@@ -21,7 +21,7 @@ struct DoubleDouble {
   }
 
   /// a * b, exactly unless it comes near underflow or overflow.
-  static DoubleDouble product(double a, double b) {
+  static EIGEN_ALWAYS_INLINE DoubleDouble product(double a, double b) {
     const double rounded = a * b;
 #if defined(FP_FAST_FMA) || defined(__FMA__) || defined(__aarch64__)
     // Here the compiler may fuse operations, which would spoil the halves below.
@@ -43,11 +43,11 @@ struct DoubleDouble {
   }
 
   friend DoubleDouble operator-(DoubleDouble a) { return {-a.high, -a.low}; }
-  friend DoubleDouble operator+(DoubleDouble a, DoubleDouble b) {
+  friend EIGEN_ALWAYS_INLINE DoubleDouble operator+(DoubleDouble a, DoubleDouble b) {
     return sum(a.high, b.high).nudged(a.low + b.low);
   }
   friend DoubleDouble operator-(DoubleDouble a, DoubleDouble b) { return a + -b; }
-  friend DoubleDouble operator*(DoubleDouble a, DoubleDouble b) {
+  friend EIGEN_ALWAYS_INLINE DoubleDouble operator*(DoubleDouble a, DoubleDouble b) {
     return product(a.high, b.high).nudged(a.high * b.low + a.low * b.high);
   }
   friend DoubleDouble operator/(DoubleDouble a, DoubleDouble b) {

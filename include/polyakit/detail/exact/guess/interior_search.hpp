@@ -146,6 +146,33 @@ class InteriorSearch {
                                             : SearchResult::failure(std::move(p));
   }
 
+  /// Of very many rows, a few that span the rest can mend a guess. Moves those to the front, and counts them.
+  Index spanning_rows_first(Indices& support, const Vector& guess, const Live& positive) const {
+    if (!far_outnumber(support.size(), positive.count())) return static_cast<Index>(support.size());
+    const auto first = std::lower_bound(support.begin(), support.end(), scaled_.equalities);
+    const Indices loose(first, support.end());
+    Budget::require_room(1.0 * sizeof(double) * positive.count() * loose.size());
+    Matrix rows(positive.count(), loose.size());
+    for (Index k = 0; k < rows.cols(); ++k) {
+      const Row& row = work_.rows[scaled_.ids[loose[k]]];
+      rows.col(k).setConstant(-row.rhs);
+      positive.for_each(row, [&](Index j, double value) { rows(j, k) += value; });
+      rows.col(k) *= guess[loose[k]];
+    }
+    // Gram and Schmidt's method, on whichever row has the most left.
+    const Index count = std::min(rows.rows(), rows.cols());
+    for (Index k = 0; k < count; ++k) {
+      Index longest = 0;
+      rows.rightCols(rows.cols() - k).colwise().squaredNorm().maxCoeff(&longest);
+      rows.col(k).swap(rows.col(k + longest));
+      std::swap(first[k], first[k + longest]);
+      const Vector axis = rows.col(k).normalized();
+      for (Index i = k + 1; i < rows.cols(); ++i) rows.col(i) -= axis.dot(rows.col(i)) * axis;
+      work_.budget.spend(6.0 * rows.size());
+    }
+    return (first - support.begin()) + count;
+  }
+
   /// A certificate's z vanishes on the variables that can be `positive`. Finds multipliers near `guess` for
   /// which it does, by least squares and then exactly, and verifies them.
   Certificate certificate_near(Vector guess, const Live& positive) {
@@ -155,13 +182,12 @@ class InteriorSearch {
     constexpr double noise_share = 1e-13, repair_share = 1e-11, tight_share = 1e-7;
     constexpr double repairable_miss = 1e-12, repairable_objective = 1e-14;
     for (int attempt = 0; attempt < most_attempts; ++attempt) {
-      Indices support{0}, ids{0};
+      Indices support{0};
       for (Index i = 1; i < scaled_.rows(); ++i)
-        if (guess[i] != 0 && (i < scaled_.equalities || guess[i] > 0)) {
-          support.push_back(i);
-          ids.push_back(scaled_.ids[i]);
-        }
-      const ScaledSystem part(work_, positive, {ids, {}});
+        if (guess[i] != 0 && (i < scaled_.equalities || guess[i] > 0)) support.push_back(i);
+      const Index adjustable = spanning_rows_first(support, guess, positive);
+      ScaledSystem part(work_, positive, {picked(scaled_.ids, support), {}});
+      part.equalities = adjustable;
       Vector y = Vector::Zero(part.rows());
       for (Index k = 1; k < part.rows(); ++k) y[k] = guess[support[k]] / part.factors[k];
       y[0] = -y.dot(part.rhs);

@@ -59,13 +59,30 @@ class AffineHull {
     const double residual = relative(slacks.values.cwiseAbs() + slacks.errors + allowance);
     const double sigma = singular_value_safety * (residual / (room * least) + relative(allowance) * length) +
                          singular_value_error(count());
+    return has_singular_values_above(sigma);
+  }
+
+  /// The same for free variables: whether the equalities are independent, and have a solution with |d| <=
+  /// radius, however each entry moves by `share` of itself.
+  bool proves_solution_near(const Vector& x, double radius, double share) const {
+    if (!(factor_->skipped().empty() && diagonal_.minCoeff() > least_squared_norm)) return false;
+    const Slacks slacks = slacks_at(scaled_, x);
+    const Vector sizes = scaled_.rhs.cwiseAbs() + std::sqrt(double(x.size())) * slacks.norms;
+    const Vector misses = slacks.values.cwiseAbs() + slacks.errors + share * sizes;
+    const double residual = misses.head(count()).cwiseQuotient(diagonal_.cwiseSqrt()).norm();
+    return has_singular_values_above(singular_value_safety *
+                                         (residual / radius + share * std::sqrt(double(count()))) +
+                                     singular_value_error(count()));
+  }
+
+ private:
+  bool has_singular_values_above(double sigma) const {
     const double roundoff = eigenvalue_error(product_roundings() + factor_->entries(), count());
     const double shift = sigma * sigma + roundoff;
     return shift < 1 &&
            Cholesky(products_, -shift * diagonal_, Vector::Zero(count()), budget_).skipped().empty();
   }
 
- private:
   Index count() const { return scaled_.equalities; }
 
   /// The roundings that an entry of the Gram matrix may meet, summed over its rows.

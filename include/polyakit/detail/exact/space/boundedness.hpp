@@ -60,7 +60,7 @@ inline std::optional<Vector> recession_direction(Workspace& work, const System& 
   const FacialReduction reduction = reduce_until_decided(cone, face);
   assert(reduction.outcome == FacialReduction::interior);
   if (reduction.hull->varying.count() == 0) return std::nullopt;
-  return reduction.system.inequalities.empty() ? reduction.hull->some_direction(cone) : reduction.point;
+  return reduction.system.inequalities.empty() ? reduction.hull->direction : reduction.point;
 }
 
 inline std::string describe_direction(const Vector& direction, const Vector& units) {
@@ -79,18 +79,19 @@ inline std::string describe_direction(const Vector& direction, const Vector& uni
 /// Throws if the reduced set is unbounded.
 inline void require_bounded(Workspace& work, const System& system, const Hull& hull) {
   const std::vector<char> bounded = plainly_bounded(work, system, hull);
-  if (std::count(bounded.begin(), bounded.end(), false) == 0) return;
-  WorkingSet working(work, system.inequalities, hull.varying.count());
-  while (const auto direction = recession_direction(work, {system.equalities, working.rows}, bounded)) {
-    const auto opening = [&](Index id) {
-      double along = 0, size = entry_underflow;
-      work.rows[id].for_each([&](Index j, double value) {
-        along += value * (*direction)[j];
-        size += std::abs(value * (*direction)[j]);
-      });
-      return -along / size;
-    };
-    if (!working.grow(opening, least_clear_opening)) refuse(describe_direction(*direction, work.units));
+  Live open = Live::none(work.units.size());
+  Indices others;
+  for (Index j = 0; j < work.units.size(); ++j)
+    if (!bounded[j]) others.push_back(j);
+  if (others.empty()) return;
+  open.restore(others);
+  for (WorkingSet working(work, system.inequalities, hull.varying.count());;) {
+    const System part{system.equalities, working.rows};
+    if (has_many_long_rows(work, working.rows) && has_no_open_direction(work, part, open)) return;
+    const std::optional<Vector> direction = recession_direction(work, part, bounded);
+    if (!direction) return;
+    const auto opening = [&](Index id) { return -relative_rate(work.rows[id], *direction); };
+    if (!working.grow(opening, least_clear_rate)) refuse(describe_direction(*direction, work.units));
   }
 }
 

@@ -15,6 +15,12 @@ inline Vector row_lengths(const MixedRows& W, const Vector& units) {
   return lengths;
 }
 
+template <class Real>
+struct BarrierPoint {
+  VectorOf<Real> x, s, y;
+  Real t;
+};
+
 /// A path through the points with W x + s + t e = rhs and s > 0, where s and e are 0 on the equalities. It
 /// can maximise the depth t, or hold t at 0 and seek the analytic centre or the least cost.
 template <class Real>
@@ -62,6 +68,14 @@ class FreeBarrier {
     return found;
   }
 
+  const BarrierPoint<Real>& state() const { return at_; }
+
+  /// Goes on with a search for depth that was begun in doubles.
+  void resume_deepening(const BarrierPoint<double>& from) {
+    at_ = {from.x.cast<Real>(), from.s.cast<Real>(), from.y.cast<Real>(), from.t};
+    deepens_ = true;
+  }
+
   /// Starts a search for the least cost from x. Returns whether x is inside the inequalities.
   bool start_minimising(const Vector& cost) {
     if (!start_inside()) return false;
@@ -84,7 +98,7 @@ class FreeBarrier {
     move = towards(Values::Constant(m_, target) - move.s.cwiseProduct(dz));
     correct(move);
     constexpr double shortest_step = 1e-6;
-    return advance(move) > shortest_step;
+    return advance(move).maxCoeff() > shortest_step;
   }
 
   /// A point near the analytic centre, if x is inside the inequalities. The search for depth can go on after
@@ -98,7 +112,7 @@ class FreeBarrier {
         factor();
         Point move = towards(Values::Ones(m_));
         correct(move);
-        const double length = advance(move);
+        const double length = advance(move).minCoeff();
         if (length == 0) break;
         full += length > full_step;
       }
@@ -107,10 +121,8 @@ class FreeBarrier {
   }
 
  private:
-  struct Point {
-    Values x, s, y;
-    Real t;
-  };
+  using Point = BarrierPoint<Real>;
+  static constexpr double most_depth = 1;  ///< In units.
 
   static Vector rounded(const Values& v) { return v.template cast<double>(); }
   static Real sqrt_of(Real x) { return std::sqrt(double(x)); }
@@ -167,7 +179,10 @@ class FreeBarrier {
     const Point end{at_.x + move.x, at_.s + move.s, at_.y + move.y, at_.t + move.t};
     auto [x, y] = normal_.solve(misses(end), -cost_ - scaled_.W.template row_sum<Real>(end.y));
     if (deepens_) {
-      const Real rise = (1 - e_.dot(end.y + y)) / e_.dot(y_by_t_);
+      // The depth has a barrier of its own, since in an unbounded set it may have no limit.
+      const double room = most_depth - depth(), push = gap() / double(m_) / room;
+      const Real rise =
+          (1 - e_.dot(end.y + y) - push * (1 + move.t / room)) / (e_.dot(y_by_t_) + push / room);
       x += rise * x_by_t_;
       y += rise * y_by_t_;
       move.t += rise;
@@ -177,17 +192,18 @@ class FreeBarrier {
     move.s -= at_.s.cwiseProduct(y.tail(m_)).cwiseQuotient(at_.y.tail(m_));
   }
 
-  /// Returns the length of the step, which is 0 if the move is not finite.
-  double advance(const Point& move) {
+  /// Returns the lengths of the primal and the dual step, which are 0 if the move is not finite.
+  Eigen::Array2d advance(const Point& move) {
     constexpr double share_to_boundary = 0.95;
-    if (!std::isfinite(double(move.x.sum() + move.s.sum() + move.y.sum() + move.t))) return 0;
-    const double primal = reach(at_.s, move.s, share_to_boundary),
+    if (!std::isfinite(double(move.x.sum() + move.s.sum() + move.y.sum() + move.t))) return {0, 0};
+    const double to_most_depth = share_to_boundary * (most_depth - depth()) / std::max(double(move.t), 0.0);
+    const double primal = std::min(reach(at_.s, move.s, share_to_boundary), std::abs(to_most_depth)),
                  dual = reach(at_.y.tail(m_), move.y.tail(m_), share_to_boundary);
     at_.x += Real(primal) * move.x;
     at_.s += Real(primal) * move.s;
     at_.t += primal * move.t;
     at_.y += Real(dual) * move.y;
-    return std::min(primal, dual);
+    return {primal, dual};
   }
 
   const ScaledSystem& scaled_;

@@ -9,40 +9,68 @@
 
 namespace polyakit::detail::exact {
 
+/// How far each variable can move from x, going by its bounds and its size.
+inline Vector room_at(const Workspace& work, const System& system, const Vector& x) {
+  const Box box(work, system.inequalities);
+  return (x - box.low).cwiseMin(box.high - x).cwiseAbs().cwiseMin(x.cwiseAbs() + work.units);
+}
+
 /// Moves `guess` onto the equalities by elimination. The variables with the most room move.
 inline TrackedVector solution_near(Workspace& work, const System& system, const Vector& guess,
                                    SparseElimination::Solution kind) {
-  const Box box(work, system.inequalities);
-  const Vector room =
-      (guess - box.low).cwiseMin(box.high - guess).cwiseAbs().cwiseMin(guess.cwiseAbs() + work.units);
-  return eliminate(work, system.equalities, room).solve({guess.begin(), guess.end()}, kind, work.budget);
+  return eliminate(work, system.equalities, room_at(work, system, guess))
+      .solve({guess.begin(), guess.end()}, kind, work.budget);
 }
 
-/// Whether x is strictly inside the inequalities, beyond the tolerances. Doubles settle most rows.
+/// Whether doubles show a row to be loose, beyond its tolerance, at every point within `errors` of x.
+inline bool is_clearly_loose(Workspace& work, Index id, const Vector& x, const Vector& errors) {
+  const Row& row = work.rows[id];
+  double slack = row.rhs, size = std::abs(row.rhs), moved = entry_underflow;
+  row.for_each([&](Index j, double value) {
+    slack -= value * x[j];
+    size += std::abs(value * x[j]);
+    moved += std::abs(value) * errors[j] + entry_underflow * (1 + std::abs(x[j]));
+  });
+  work.budget.spend(8.0 * row.values.size());
+  return slack > 2 * moved + (sum_error(Index(row.values.size())) + 2 * row.tolerance) * size;
+}
+
+/// Whether x is strictly inside the inequalities, beyond the tolerances.
 inline bool is_inside(Workspace& work, const Indices& inequalities, const TrackedVector& x) {
-  Live none(static_cast<Index>(x.size()));
-  none.remove(Indices(none.columns));
+  const Index n = work.units.size();
+  const Live none = Live::none(n);
+  const Vector values = Vector::NullaryExpr(n, [&](Index j) { return x[j].value(); }),
+               errors = Vector::NullaryExpr(n, [&](Index j) { return x[j].tolerance(); });
   return std::all_of(inequalities.begin(), inequalities.end(), [&](Index id) {
-    const Row& row = work.rows[id];
-    double slack = row.rhs, size = std::abs(row.rhs), moved = entry_underflow;
-    row.for_each([&](Index j, double value) {
-      slack -= value * x[j].value();
-      size += std::abs(value * x[j].value());
-      moved += std::abs(value) * x[j].tolerance() + entry_underflow * (1 + std::abs(x[j].value()));
-    });
-    work.budget.spend(8.0 * row.values.size());
-    return slack > moved + (sum_error(Index(row.values.size())) + 2 * row.tolerance) * size ||
-           equation_of(work, id, none, x).rhs.value() > 0;
+    return is_clearly_loose(work, id, values, errors) || equation_of(work, id, none, x).rhs.value() > 0;
   });
 }
 
-/// An interior point near `guess`, rounded, if elimination finds one.
-inline std::optional<Vector> interior_near(Workspace& work, const System& system, const Vector& guess,
-                                           SparseElimination::Solution kind) {
+/// An interior point near `guess`, rounded, if one can be proved.
+inline std::optional<Vector> interior_near(Workspace& work, const Hull& hull, const System& system,
+                                           const Vector& guess) {
   if (!guess.allFinite()) return std::nullopt;
-  const TrackedVector x = solution_near(work, system, guess, kind);
+  if (hull.is_plain()) {
+    constexpr double radius = 0x1p-16;
+    const Vector room = room_at(work, system, guess), errors = radius * room;
+    Vector x = guess;
+    if (project_within(work, hull.scaled(work, {}), x, room, radius) &&
+        std::all_of(system.inequalities.begin(), system.inequalities.end(),
+                    [&](Index id) { return is_clearly_loose(work, id, x, errors); }))
+      return x;
+  }
+  const TrackedVector x = solution_near(work, system, guess, SparseElimination::Solution::tracked);
   if (!is_inside(work, system.inequalities, x)) return std::nullopt;
   return Vector::NullaryExpr(guess.size(), [&](Index j) { return x[j].rounded(); });
+}
+
+/// Verifies multipliers that elimination has found to prove `kind`. It judges float rows more finely than one
+/// sum can, so rows that it found tight are not called contradictory, nor the other way round.
+inline Certificate verify_as(Certificate::Kind kind, Workspace& work, const Face& face, const Terms& y) {
+  Certificate certificate = verify(work, face, y);
+  if (certificate.kind == Certificate::empty && !certificate.rows.empty()) certificate.kind = kind;
+  if (certificate.kind != kind) certificate.kind = Certificate::nothing;
+  return certificate;
 }
 
 /// A certificate whose multipliers are near `guess`, which has the sign of each inequality right.
@@ -51,8 +79,8 @@ inline std::optional<Vector> interior_near(Workspace& work, const System& system
 /// determine the rest. For rows to be tight, each dependence must also hold for the right-hand sides by
 /// itself: in one sum, the tolerance of a large row could hide the width of a small one.
 inline Certificate certificate_near(Workspace& work, const Face& face, const Hull& hull, Terms guess) {
-  constexpr int most_attempts = 4;
-  for (int attempt = 0; attempt < most_attempts; ++attempt) {
+  // It goes on while the rows with the wrong sign at least halve.
+  for (std::size_t most_wrong = guess.size() / 8 + 4;;) {
     Indices ids;
     Vector weights(guess.size());
     for (const Term& term : guess) {
@@ -68,15 +96,18 @@ inline Certificate certificate_near(Workspace& work, const Face& face, const Hul
       excess = excess + all[k] * elimination.reduced(k).rhs;
       if (elimination.reduced(k).rhs.is_zero()) consistent[k] = all[k];
     }
-    const TrackedVector y = elimination.on_given(excess.value() < 0 ? all : consistent, work.budget);
+    const Certificate::Kind kind = excess.value() < 0 ? Certificate::empty : Certificate::tight;
+    const TrackedVector y = elimination.on_given(kind == Certificate::empty ? all : consistent, work.budget);
     // An inequality whose multiplier has the wrong sign was not tight after all.
     Terms rest;
     for (std::size_t k = 0; k < ids.size(); ++k)
       if (face.roles[ids[k]] == Role::equality || y[k].value() >= 0) rest.push_back(std::move(guess[k]));
-    if (rest.size() == ids.size()) return verify(work, face, hull.completed(work, ids, y));
+    if (rest.size() == ids.size())
+      return verify_as(kind, work, face, hull.completed(work, ids, y, hull.varying));
+    if (ids.size() - rest.size() > most_wrong) return {};
+    most_wrong = (ids.size() - rest.size()) / 2;
     guess = std::move(rest);
   }
-  return {};
 }
 
 }  // namespace polyakit::detail::exact

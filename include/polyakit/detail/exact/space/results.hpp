@@ -21,9 +21,10 @@ inline Indices well_conditioned(Workspace& work, const Hull& hull) {
     return sum;
   };
   Indices ids = hull.independent;
-  const SparseElimination elimination = eliminate(work, ids, hull.varying, hull.values, work.units);
-  for (const Index k : elimination.independent()) {
-    const Equation& left = elimination.reduced(k);
+  if (hull.is_plain()) return ids;
+  const std::vector<const Equation*> remainders = hull.remainders();
+  for (std::size_t k = 0; k < ids.size(); ++k) {
+    const Equation& left = *remainders[k];
     if (length(left) > least_remainder * length(equation_of(work, ids[k], hull.varying, hull.values)))
       continue;
     Row row;

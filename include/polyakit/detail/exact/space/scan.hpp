@@ -19,33 +19,30 @@ inline Certificate scan_bounds(Workspace& work, const Face& face) {
       width = width + Tracked(pair.back().value) * Tracked::entry(row, id, Row::rhs_index, row.rhs);
     }
     work.budget.spend(1000);
-    if (width.value() < 0)
-      if (Certificate crossing = verify(work, face, pair); crossing.kind == Certificate::empty)
-        return crossing;
-    if (width.value() <= 0) meeting.insert(meeting.end(), pair.begin(), pair.end());
+    if (width.value() < 0) return verify_as(Certificate::empty, work, face, pair);
+    if (width.is_zero()) meeting.insert(meeting.end(), pair.begin(), pair.end());
   }
-  return verify(work, face, meeting);
+  return verify_as(Certificate::tight, work, face, meeting);
 }
 
-/// Judges the inequalities that hold none but fixed variables, and lists the others. A proof that fails has
+/// Judges the inequalities that are constant on the hull, and lists the others. A proof that fails has
 /// multipliers all the same.
 inline Certificate scan_constant_rows(Workspace& work, const Face& face, const Hull& hull, Indices& others) {
+  const auto sum_of = [&](const Indices& ids) {
+    return hull.completed(work, ids, TrackedVector(ids.size(), 1.0), Live::none(work.units.size()));
+  };
   Indices tight;
   others.clear();
   for (const Index id : face.rows_in(Role::inequality)) {
-    if (!hull.is_constant(work.rows[id])) {
+    const std::optional<Tracked> slack = hull.constant_slack(work, id);
+    if (!slack)
       others.push_back(id);
-      continue;
-    }
-    const double slack = hull.rhs_of(work, id).value();
-    if (slack == 0) tight.push_back(id);
-    if (slack >= 0) continue;
-    Certificate broken = verify(work, face, hull.completed(work, {id}, {1.0}));
-    if (broken.kind != Certificate::empty) broken.kind = Certificate::nothing;
-    return broken;
+    else if (slack->is_zero())
+      tight.push_back(id);
+    else if (slack->value() < 0)
+      return verify_as(Certificate::empty, work, face, sum_of({id}));
   }
-  if (tight.empty()) return {};
-  return verify(work, face, hull.completed(work, tight, TrackedVector(tight.size(), 1.0)));
+  return tight.empty() ? Certificate{} : verify_as(Certificate::tight, work, face, sum_of(tight));
 }
 
 }  // namespace polyakit::detail::exact

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <set>
 #include <tuple>
 
@@ -21,7 +22,8 @@ struct Equation {
 };
 
 /// Each step takes a short equation, and in it a variable that few others hold (Markowitz, Management Sci. 3,
-/// 1957). Exact equations go first, so that none is dropped on the strength of a float row.
+/// 1957). Exact equations go first, so that none is dropped on the strength of a float row; and of them,
+/// those of whole numbers, so that long fractions do not spread.
 class SparseElimination {
  public:
   /// It solves for variables whose terms are large, given the `sizes` of the variables. With `weights`, it
@@ -31,6 +33,7 @@ class SparseElimination {
       : equations_(std::move(equations)), step_of_(sizes.size(), -1) {
     Pending pending(equations_, sizes.size());
     while (!pending.queue.empty()) {
+      if (take_lone_column(sizes, pending, budget)) continue;
       Index i = std::get<2>(*pending.queue.begin());
       if (pending.lengths[i] == 0) {
         pending.retire(i, equations_[i]);
@@ -102,17 +105,39 @@ class SparseElimination {
     return solve(std::move(x), Solution::direction, budget);
   }
 
-  /// The variables that the equations determine.
-  Indices determined(const Vector& sizes, Budget& budget) const {
-    const TrackedVector direction = some_direction(sizes, budget);
+  /// The variables that the equations determine. They are among those that `direction` does not move.
+  Indices determined(const TrackedVector& direction, Budget& budget) const {
     std::vector<char> is_known(step_of_.size());
     Indices found;
     for (auto step = steps_.rbegin(); step != steps_.rend(); ++step)
-      if (direction[step->column].is_zero() && follows_from(step->column, is_known, budget)) {
-        is_known[step->column] = true;
-        found.push_back(step->column);
+      if (const Index j = step->column;
+          direction[j].is_zero() && constant_left({{{j, 1.0}}, {}}, is_known, budget)) {
+        is_known[j] = true;
+        found.push_back(j);
       }
     return found;
+  }
+
+  /// The right-hand side that is left once the pivots have taken every variable from an equation, if they do.
+  /// Variables that are `ignored` are left out.
+  std::optional<Tracked> constant_left(const Equation& equation, const std::vector<char>& ignored,
+                                       Budget& budget) const {
+    const auto order = [&](Index j) { return is_free(j) ? rank() + j : step_of_[j]; };
+    std::map<Index, Tracked> left;
+    for (const auto& [j, value] : equation.cells) left[order(j)] = value;
+    Tracked rhs = equation.rhs;
+    for (; !left.empty(); left.erase(left.begin())) {
+      const auto& [k, coefficient] = *left.begin();
+      if (coefficient.is_zero()) continue;
+      if (k >= rank()) return std::nullopt;
+      const Tracked factor = -coefficient / steps_[k].pivot;
+      const Equation& pivot = equations_[steps_[k].row];
+      for (const auto& [j, value] : pivot.cells)
+        if (j != steps_[k].column && (ignored.empty() || !ignored[j]))
+          add_product(left[order(j)], factor, value, budget);
+      add_product(rhs, factor, pivot.rhs, budget);
+    }
+    return rhs;
   }
 
  private:
@@ -127,28 +152,33 @@ class SparseElimination {
 
   /// The equations that have yet to be a pivot. Their cells that cancel stay behind as zeros.
   struct Pending {
-    std::set<std::tuple<bool, Index, Index>> queue;
-    std::vector<char> is_float, is_retired;
-    Indices lengths, counts;       ///< The nonzeros of each equation, and of each column.
+    std::set<std::tuple<Tracked::Kind, Index, Index>> queue;
+    std::vector<Tracked::Kind> kinds;  ///< Of the equations as given.
+    std::vector<char> is_retired;
+    Indices lone;             ///< Columns that have come down to one nonzero.
+    Indices refused_at;       ///< The length at which an equation last had no lone column fit to be a pivot.
+    Indices lengths, counts;  ///< The nonzeros of each equation, and of each column.
     std::vector<Indices> holders;  ///< The equations that have, or had, a cell in each column.
     double bytes = 0;
 
     Pending(const std::vector<Equation>& equations, Index columns)
-        : is_retired(equations.size()), counts(columns), holders(columns) {
+        : is_retired(equations.size()), refused_at(equations.size()), counts(columns), holders(columns) {
       for (const Equation& equation : equations) {
         const auto i = static_cast<Index>(lengths.size());
         lengths.push_back(static_cast<Index>(equation.cells.size()));
-        is_float.push_back(!equation.rhs.is_exact());
+        kinds.push_back(equation.rhs.kind());
         for (const auto& [j, value] : equation.cells) {
-          is_float[i] |= !value.is_exact();
+          kinds[i] = std::max(kinds[i], value.kind());
           holders[j].push_back(i);
           ++counts[j];
         }
         queue.insert(key(i));
       }
+      for (Index j = 0; j < columns; ++j)
+        if (counts[j] == 1) lone.push_back(j);
     }
 
-    std::tuple<bool, Index, Index> key(Index i) const { return {is_float[i], lengths[i], i}; }
+    std::tuple<Tracked::Kind, Index, Index> key(Index i) const { return {kinds[i], lengths[i], i}; }
 
     void retire(Index i, Equation& equation) {
       queue.erase(key(i));
@@ -156,7 +186,7 @@ class SparseElimination {
       std::vector<Cell> kept;
       for (Cell& cell : equation.cells)
         if (!cell.value.is_zero()) {
-          --counts[cell.index];
+          if (--counts[cell.index] == 1) lone.push_back(cell.index);
           kept.push_back(std::move(cell));
         }
       equation.cells = std::move(kept);
@@ -189,10 +219,26 @@ class SparseElimination {
         ->index;
   }
 
+  /// A variable that one equation alone holds is a pivot that changes no other. Returns whether one was
+  /// tried.
+  bool take_lone_column(const Vector& sizes, Pending& pending, Budget& budget) {
+    if (pending.lone.empty()) return false;
+    const Index j = pending.lone.back();
+    pending.lone.pop_back();
+    if (pending.counts[j] != 1) return true;
+    const Index i = *std::find_if(pending.holders[j].begin(), pending.holders[j].end(),
+                                  [&](Index k) { return !pending.is_retired[k] && !at(k, j).is_zero(); });
+    if (std::exchange(pending.refused_at[i], pending.lengths[i]) == pending.lengths[i]) return true;
+    budget.spend(20.0 * equations_[i].cells.size());
+    if (const Index best = pivot_column(equations_[i], sizes, pending); pending.counts[best] == 1)
+      eliminate(i, best, pending, budget);
+    return true;
+  }
+
   Index pivot_row(Index first, Index j, const Vector& weights, const Pending& pending) const {
     Indices rivals;
     for (const Index i : pending.holders[j])
-      if (!pending.is_retired[i] && pending.is_float[i] == pending.is_float[first] && !at(i, j).is_zero())
+      if (!pending.is_retired[i] && pending.kinds[i] == pending.kinds[first] && !at(i, j).is_zero())
         rivals.push_back(i);
     const auto size = [&](Index i) { return std::abs(at(i, j).value()) * weights[i]; };
     double largest = 0;
@@ -250,21 +296,6 @@ class SparseElimination {
     std::inplace_merge(cells.begin(), middle, cells.end(),
                        [](const Cell& a, const Cell& b) { return a.index < b.index; });
     budget.spend_exactly(10.0 * cells.size());
-  }
-
-  /// Whether the equations determine a variable, given those that are known.
-  bool follows_from(Index variable, const std::vector<char>& is_known, Budget& budget) const {
-    const auto order = [&](Index j) { return is_free(j) ? rank() + j : step_of_[j]; };
-    std::map<Index, Tracked> left{{order(variable), 1.0}};
-    for (; !left.empty(); left.erase(left.begin())) {
-      const auto& [k, coefficient] = *left.begin();
-      if (coefficient.is_zero()) continue;
-      if (k >= rank()) return false;
-      const Tracked factor = -coefficient / steps_[k].pivot;
-      for (const auto& [j, value] : equations_[steps_[k].row].cells)
-        if (j != steps_[k].column && !is_known[j]) add_product(left[order(j)], factor, value, budget);
-    }
-    return true;
   }
 
   std::vector<Equation> equations_;

@@ -27,10 +27,14 @@ inline double scatter(std::uint64_t key) {
 /// (as in Vignes, Math. Comput. Simul. 35, 1993).
 class Tracked {
  public:
+  enum class Kind : char { exact_double, fraction, inexact };
+
   /// Exact.
   Tracked(double value = 0) : value_(value) {}
   explicit Tracked(Rational q) : value_(truncated(q)) {
-    if (!std::isfinite(value_) || q != value_) rational_ = std::make_shared<const Rational>(std::move(q));
+    const bool is_dyadic = mpz_popcount(q.get_den_mpz_t()) == 1;
+    if (!is_dyadic || !std::isfinite(value_) || q != value_)
+      rational_ = std::make_shared<const Rational>(std::move(q));
   }
 
   /// The entry `value` of row `id`, in a column or at `Row::rhs_index`.
@@ -49,6 +53,7 @@ class Tracked {
   double value() const { return value_; }
   bool is_zero() const { return value_ == 0; }
   bool is_exact() const { return share_ == 0; }
+  Kind kind() const { return !is_exact() ? Kind::inexact : rational_ ? Kind::fraction : Kind::exact_double; }
   double tolerance() const { return std::abs(drift_[0]) + std::abs(drift_[1]); }
   double rounded() const { return rational_ ? nearest(*rational_) : value_; }
 
@@ -64,7 +69,13 @@ class Tracked {
     return sizeof(Tracked) + (rational_ ? 100 + sizeof(mp_limb_t) * limbs(*rational_) : 0);
   }
 
-  friend Tracked operator-(const Tracked& a) { return a * Tracked(-1); }
+  friend Tracked operator-(const Tracked& a) {
+    if (a.rational_) return Tracked(Rational(-*a.rational_));
+    Tracked opposite = a;
+    opposite.value_ = 0 - a.value_;
+    opposite.drift_ = {-a.drift_[0], -a.drift_[1]};
+    return opposite;
+  }
   friend Tracked operator-(const Tracked& a, const Tracked& b) { return a + -b; }
 
   friend Tracked operator+(const Tracked& a, const Tracked& b) {
@@ -72,7 +83,7 @@ class Tracked {
     if (a.is_exact() && b.is_exact()) {
       const DoubleDouble sum = DoubleDouble::sum(a.value_, b.value_);
       if (a.is_plain() && b.is_plain() && sum.low == 0) return sum.high;
-      return Tracked(Rational(a.rational() + b.rational()));
+      return exactly(mpq_add, a, b);
     }
     const double size = std::max(std::abs(a.value_), std::abs(b.value_));
     const Tracked sum = inexact(a.value_ + b.value_, a, 1, b, 1, size);
@@ -87,7 +98,7 @@ class Tracked {
       return inexact(a.value_ * b.value_, a, b.value_, b, a.value_, a.value_ * b.value_);
     const DoubleDouble product = DoubleDouble::product(a.value_, b.value_);
     if (a.is_plain() && b.is_plain() && product.low == 0) return product.high;
-    return Tracked(Rational(a.rational() * b.rational()));
+    return exactly(mpq_mul, a, b);
   }
 
   friend Tracked operator/(const Tracked& a, const Tracked& b) {
@@ -96,12 +107,20 @@ class Tracked {
     const double ratio = a.value_ / b.value_;
     if (!a.is_exact() || !b.is_exact()) return inexact(ratio, a, 1 / b.value_, b, -ratio / b.value_, ratio);
     if (a.is_plain() && b.is_plain() && DoubleDouble::product(ratio, b.value_) == a.value_) return ratio;
-    return Tracked(Rational(a.rational() / b.rational()));
+    return exactly(mpq_div, a, b);
   }
 
  private:
   /// Whether the double is the number itself, and far from underflow and overflow.
   bool is_plain() const { return !rational_ && std::abs(value_) > 0x1p-300 && std::abs(value_) < 0x1p300; }
+
+  static Tracked exactly(void (*operation)(mpq_ptr, mpq_srcptr, mpq_srcptr), const Tracked& a,
+                         const Tracked& b) {
+    Rational result = a.rational();
+    operation(result.get_mpq_t(), result.get_mpq_t(),
+              b.rational_ ? b.rational_->get_mpq_t() : b.rational().get_mpq_t());
+    return Tracked(std::move(result));
+  }
 
   void blur(double amount, std::uint64_t key) {
     drift_[0] += amount * scatter(key);
