@@ -12,7 +12,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from reduction_problems import CASES, Arguments
+from reduction_problems import CASES, IN_SPACE, Arguments
 from scipy import sparse
 from scipy.optimize import linprog
 from timing import best_time
@@ -24,13 +24,17 @@ PEER_SECONDS = 2
 
 def reduce(arguments: Arguments) -> None:
     with suppress(pk.InfeasibleError):
-        pk.Polytope(**arguments)
+        (pk.Polytope if "n" in arguments else pk.Polytope.in_space)(**arguments)
 
 
 def solve_with_highs(arguments: Arguments) -> None:
     def rounded(value: Any) -> Any:
         return value if sparse.issparse(value) else np.asarray(value, dtype=float)
 
+    if "n" not in arguments:
+        n = arguments.get("A_ub", arguments.get("A_eq")).shape[1]
+        linprog(np.zeros(n), **arguments, options={"time_limit": PEER_SECONDS})
+        return
     n, given = arguments["n"], {key: value for key, value in arguments.items() if key[1:2] == "_"}
     given = {"A_eq": np.empty((0, n)), "b_eq": []} | {key: rounded(value) for key, value in given.items()}
     given["A_eq"] = sparse.vstack([sparse.csr_array(given["A_eq"]), np.ones((1, n))])
@@ -45,7 +49,7 @@ seconds = partial(best_time, runs=1, budget=0.1)
 
 def main(*names: str) -> None:
     print("| problem | polyakit, ms | HiGHS over polyakit |\n|---|--:|--:|")
-    for name, make in CASES.items():
+    for name, make in (CASES | IN_SPACE).items():
         if any(part in name for part in names or [""]):
             arguments = make()
             ours, theirs = (seconds(partial(job, arguments)) for job in (reduce, solve_with_highs))

@@ -157,6 +157,61 @@ void planted_points_are_never_lost() {
   }
 }
 
+void a_set_in_space_keeps_its_units_and_origin() {
+  // A diamond in x0 and x1, with x2 fixed by an equality and x3 by two inequalities.
+  Constraints constraints = Constraints::in_space(4);
+  for (const int a : {1, -1})
+    for (const double b : {1e-9, -1e-9}) constraints.add_ub({a, b, 1, 0}, 3);
+  constraints.add_eq({0, 0, 3, 0}, -1).add_ub({0, 0, 0, 1}, -7).add_bounds(3, -7, 1000);
+  const Reduction set = reduce(constraints);
+  const Polytope& rounded = set.polytope;
+  BOOST_TEST(set.dimension() == 2 && rounded.dimension() == 2 && !rounded.in_simplex);
+  BOOST_TEST(set.fixed_variables() == (Indices{2, 3}) && rounded.live == (Indices{0, 1}));
+  BOOST_TEST(set.implied_rows == Indices{4});
+  BOOST_TEST(rounded.fixed == Eigen::Vector4d(0, 0, -1.0 / 3, -7));
+  BOOST_TEST(rounded.b_ub.isApprox(Vector::Constant(4, 10.0 / 3)) && rounded.A_ub.coeff(0, 1) == 1e-9);
+  BOOST_TEST_LT(std::abs(set.range(Eigen::Vector4d(0, 1, 0, 0)).second - 1e10 / 3), 1e-5);
+  BOOST_TEST(set.contains(set.interior_point()) && set.contains(set.exact_interior_point()));
+  BOOST_TEST(!set.contains(Eigen::Vector4d(3, 1e9, -1.0 / 3, -7)));
+}
+
+void a_set_in_space_may_be_empty_or_unbounded() {
+  const Constraints corner = Constraints::in_space(2).add_bounds(0, -1, 1).add_ub({1, 1}, -5);
+  BOOST_TEST_THROWS(reduce(Constraints(corner).force_zero(1)), InfeasibleError);
+  try {
+    reduce(corner);
+    BOOST_ERROR("the set is unbounded");
+  } catch (const std::invalid_argument& error) {
+    BOOST_TEST(std::string(error.what()).find("x[1] can fall") != std::string::npos);
+  }
+}
+
+void planted_points_in_space_are_never_lost() {
+  std::mt19937 engine(2);
+  const auto below = [&](int count) { return static_cast<int>(engine() % count); };
+  for (int trial = 0; trial < 300; ++trial) {
+    const int n = 1 + below(7);
+    Constraints constraints = Constraints::in_space(n);
+    std::vector<Rational> point;
+    for (int j = 0; j < n; ++j) {
+      point.push_back(Rational(below(21) - 10) / 3);
+      constraints.add_bounds(j, point[j] - below(2), point[j] + 1000 * below(3));
+    }
+    for (int rows = below(8); rows > 0; --rows) {
+      std::vector<Number> a;
+      Rational b;
+      for (int j = 0; j < n; ++j) {
+        a.emplace_back(below(5) - 2);
+        b += *a[j].rational * point[j];
+      }
+      below(4) == 0 ? constraints.add_eq(a, b) : constraints.add_ub(a, b + Rational(below(2)) / 10'000'000);
+    }
+    const Reduction set = reduce(constraints);
+    BOOST_TEST(set.contains(point) && set.contains(set.exact_interior_point()));
+    BOOST_TEST_EQ(set.dimension(), set.polytope.dimension());
+  }
+}
+
 int main() {
   float_shares_mean_what_was_meant();
   rationals_are_exact();
@@ -169,5 +224,8 @@ int main() {
   sparse_rows_and_bounds();
   an_interrupt_stops_it();
   planted_points_are_never_lost();
+  a_set_in_space_keeps_its_units_and_origin();
+  a_set_in_space_may_be_empty_or_unbounded();
+  planted_points_in_space_are_never_lost();
   return boost::report_errors();
 }

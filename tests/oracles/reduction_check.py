@@ -166,6 +166,8 @@ def check_region(case: Case, region: pk.Polytope, tableau: Tableau, as_floats: A
     ends = [sign * tableau.greatest({j: sign * c for j, c in enumerate(cost)}) for sign in (-1, 1)]
     assert np.allclose(region.range(cost), list(map(float, ends)), rtol=0, atol=1e-7 if as_floats else 1e-9)
     assert region.contains(region.interior_point())
+    fixed = [j for j in range(case.n) if tableau.greatest({j: 1}) == -tableau.greatest({j: -1})]
+    assert region.fixed_variables == fixed
 
 
 def check_rounded(region: pk.Polytope, cost: list[int]) -> None:

@@ -1,4 +1,4 @@
-"""Large and awkward sets of constraints, as the arguments of `pk.Polytope`."""
+"""Large and awkward sets of constraints, as the arguments of `pk.Polytope` and `pk.Polytope.in_space`."""
 
 from __future__ import annotations
 
@@ -95,6 +95,92 @@ def facets(n: int, count: int) -> Arguments:
     return {"n": n, "A_ub": rows, "b_ub": rows @ rng.dirichlet(np.ones(n)) + 0.1 / np.sqrt(n)}
 
 
+def network(size: int, loose: float = 1000, seed: int = 0) -> tuple[Arguments, int, list[int]]:
+    """A made-up metabolism, with its dimension and its blocked reactions.
+
+    One food feeds a tree of `size` metabolites. Each shortcut across the tree adds a dimension, as does growth,
+    which needs traces so small that their fluxes have widths of 1e-7. Blind alleys are blocked: some by the
+    equalities, and some only by the bounds. Two rows for a cofactor, and sums of rows, are dependent.
+    """
+    rng = np.random.default_rng(seed)
+    columns: list[dict[Any, float]] = []
+    bounds: list[tuple[float, float]] = []
+
+    def react(source: Any, product: Any, reversible: bool) -> int:
+        energy = int(rng.choice([0, 0, 0, 1, 2]))
+        columns.append({source: -1, product: 1, "atp": -energy, "adp": energy})
+        bounds.append((-loose * reversible, loose))
+        return len(columns) - 1
+
+    growth: dict[Any, float] = {"atp": -54.124831, "adp": 54.124831, 0: -20}
+    for k in range(1, size):
+        parent = int(rng.integers(k))
+        react(parent, k, True)
+        growth[k] = -round(10 ** rng.uniform(-4, -2), 6)
+        if parent > 0:  # Only the leaves are needed.
+            growth.pop(parent, None)
+    shortcuts, blocked = size // 2, []
+    for _ in range(shortcuts):
+        source, product = rng.choice(size, 2, replace=False).tolist()
+        react(source, product, False)
+    for k in range(size // 10):
+        steps = [int(rng.integers(size)), *((k, step) for step in range(3))]
+        for step in range(3):
+            react(steps[step], steps[step + 1], step != 1)
+        growth[steps[-1]] = -(2e-6 if k == 0 else round(10 ** rng.uniform(-5.5, -1), 6))
+        blocked.append(react(int(rng.integers(size)), (k, "alley"), True))
+        blocked += [react(int(rng.integers(size)), (k, "trap"), False) for _ in range(2)]
+    columns += [growth, {0: 1}, {"atp": 1, "adp": -1}]
+    bounds += [(0, loose), (0, 1), (-loose, loose)]
+
+    rows: dict[Any, int] = {}
+    cells = [
+        (value, rows.setdefault(name, len(rows)), j)
+        for j, column in enumerate(columns)
+        for name, value in column.items()
+    ]
+    values, *positions = zip(*cells, strict=True)
+    S = sparse.csr_array((values, positions))
+    sums = sparse.eye_array(size // 2, len(rows)) + 2 * sparse.eye_array(size // 2, len(rows), k=7)
+    S = sparse.csr_array(sparse.vstack([S, sums @ S]))
+    S.data = S.data.round(6)
+    S.eliminate_zeros()
+    return (
+        {"A_eq": S, "b_eq": np.zeros(S.shape[0]), "bounds": np.array(bounds, dtype=float)},
+        shortcuts + 1,
+        blocked,
+    )
+
+
+def ball(n: int, count: int) -> Arguments:
+    """Planes that touch a ball far from the origin."""
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(count, n))
+    sides = np.linalg.norm(rows, axis=1) + rows @ rng.normal(0, 50, n)
+    return {"A_ub": rows, "b_ub": sides, "bounds": (None, None)}
+
+
+def birkhoff(side: int) -> Arguments:
+    eye, ones = sparse.eye_array(side), np.ones((1, side))
+    return {
+        "A_eq": sparse.vstack([sparse.kron(eye, ones), sparse.kron(ones, eye)]),
+        "b_eq": np.ones(2 * side),
+    }
+
+
+def whole_rows(n: int, count: int) -> Arguments:
+    rows = np.random.default_rng(0).integers(-9, 10, (count, n))
+    return {"A_eq": rows, "b_eq": rows.sum(axis=1), "bounds": (-1, 3)}
+
+
+IN_SPACE: dict[str, Callable[[], Arguments]] = {
+    "in space: a network of 2,100 reactions": lambda: network(1000)[0],
+    "in space: 100,000 facets in 20 variables": partial(ball, 20, 100_000),
+    "in space: 2,000 facets in 200 variables": partial(ball, 200, 2000),
+    "in space: 100 dense equalities in 1,000 variables": partial(whole_rows, 1000, 100),
+    "in space: Birkhoff's polytope, side 100": partial(birkhoff, 100),
+}
+
 CASES: dict[str, Callable[[], Arguments]] = {
     **{name: partial(from_suite, make) for name, make in problems.SUITE.items()},
     "implied-1000, Fractions": partial(in_fractions, "implied-1000"),
@@ -118,4 +204,5 @@ CASES: dict[str, Callable[[], Arguments]] = {
     "10,000 units, collinear to 1e-8": partial(collinear, 10_000, 1e-8),
     "10,000 units, tail of 1e-6": partial(tail, 10_000, 1e-6),
     "5,000 facets in 50 variables": partial(facets, 50, 5000),
+    "100,000 facets in 20 variables": partial(facets, 20, 100_000),
 }

@@ -133,6 +133,16 @@ def test_fixed_weights_beside_thin_ranges_need_no_exact_pivoting(number):
     assert (region.dim, region.implied_rows) == (np.count_nonzero(widths) - 4, [0, 1, 2, 6, 7, 8])
 
 
+@pytest.mark.parametrize("whole", [False, True])
+def test_very_many_rows_may_be_tight(whole):
+    rng = np.random.default_rng(0)
+    rows = rng.integers(-9, 10, (14_000, 8)) if whole else rng.normal(size=(14_000, 8))
+    rows[:12_000, 3:] = 0
+    region = pk.Polytope(8, A_ub=8 * rows, b_ub=rows.sum(axis=1) + (np.arange(14_000) >= 12_000))
+    assert (region.dim, region.fixed_variables) == (4, [0, 1, 2])
+    assert region.implied_rows == list(range(12_000))
+
+
 def test_range_under_many_bounds():
     c = np.random.default_rng(0).normal(size=20_000)
     halves = np.sort(c).reshape(2, -1).mean(axis=1)

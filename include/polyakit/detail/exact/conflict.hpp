@@ -68,6 +68,7 @@ inline void require_live_groups(const Rows& rows, const std::vector<Source>& sou
 
 /// The error for a set that `proof` shows to be empty.
 inline InfeasibleError explain(Workspace& work, Face start, const std::vector<Source>& sources, Terms proof) {
+  work.simplex_limit = most_conflict_simplex_size;
   Terms y = smallest_conflict(work, start, sources, std::move(proof));
   InfeasibleError::Conflict conflict;
   if (const Indices forced = start.live.zeros(); !forced.empty()) {

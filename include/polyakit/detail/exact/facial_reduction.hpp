@@ -161,7 +161,7 @@ inline SearchResult round_in_space(Workspace& work, FacialReduction& reduction, 
   if (SearchResult result = find_interior_in_space(work, face, hull, system)) return result;
 
   const auto rows = static_cast<Index>(system.equalities.size() + system.inequalities.size());
-  if (std::min(hull.varying.count(), rows) > most_simplex_size) return {};
+  if (std::min(hull.varying.count(), rows) > work.simplex_limit) return {};
   Simplex simplex(work, face.live, system);
   const bool is_deep = simplex.deepest(Margin::any) > 0;
   Terms guess = simplex.multipliers();

@@ -112,6 +112,8 @@ inline constexpr int most_recombining_passes = 500;
 /// remove rows this often. Then it leaves the spare rows in; the proof holds either way.
 inline constexpr double conflict_operations = 1e9;
 inline constexpr std::size_t most_conflict_failures = 80;
+/// In space, it also leaves them in if it would take the exact simplex method on more than this.
+inline constexpr Index most_conflict_simplex_size = 50;
 
 /// In finding the units of a density, multipliers that cancel to under this share are equal but for rounding.
 inline constexpr double least_multiplier_noise = 1e-12;

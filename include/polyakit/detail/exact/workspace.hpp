@@ -11,6 +11,7 @@ struct Workspace {
   Index total = 1;         ///< The user's p is this many times the one in the rows: the number of groups.
   bool in_simplex = true;  ///< If not, the variables are free, all stay live, and row 0 is 0 = 0.
   Vector units;            ///< In space, a power of two for each variable that is a guess at its size.
+  Index simplex_limit = most_simplex_size;  ///< In space.
   Budget budget;
   std::vector<int> slots;  ///< Scratch for sparse sums: -1 for each variable.
 

@@ -1,7 +1,10 @@
 // First guesses at where a set in space lies: its variables' bounds, and their units.
 #pragma once
 
+#include <polyakit/detail/exact/sparse.hpp>
 #include <polyakit/detail/exact/workspace.hpp>
+
+#include <Eigen/IterativeLinearSolvers>
 
 namespace polyakit::detail::exact {
 
@@ -32,32 +35,35 @@ struct Box {
 /// Powers of two for the variables that bring the terms of each row near to each other and to its right-hand
 /// side, by least squares on their logarithms (Curtis and Reid, J. Inst. Math. Appl. 10, 1972).
 inline Vector guess_units(Workspace& work, const Box& box) {
-  constexpr int passes = 20, most_exponent = 900;
+  constexpr int most_exponent = 900;
+  constexpr double accuracy = 1e-5, most_operations = 1e8, least_iterations = 10, most_iterations = 300;
   // Of many more rows than variables, a sample is enough.
-  constexpr std::size_t rows_per_variable = 50;
+  constexpr std::size_t least_rows = 1000, rows_per_variable = 10;
   const Index n = box.low.size();
-  const std::size_t stride = 1 + work.rows.size() / (rows_per_variable * n + 1000);
-  Vector logs = Vector::Zero(n);
-  for (int pass = 0; pass < passes; ++pass) {
-    Vector sums = Vector::Zero(n), counts = Vector::Zero(n);
-    double shift = 0, sides = 0;
-    for (std::size_t id = 1; id < work.rows.size(); id += stride) {
-      const Row& row = work.rows[id];
-      double level = 0, terms = 0;
-      row.for_each([&](Index j, double value) { level += std::ilogb(value) + logs[j], ++terms; });
-      if (terms + (row.rhs != 0) < 2) continue;
-      if (row.rhs != 0) shift += std::ilogb(row.rhs) - level / terms, ++sides;
-      level = row.rhs == 0 ? level / terms : (level + std::ilogb(row.rhs)) / (terms + 1);
-      row.for_each([&](Index j, double value) { sums[j] += level - std::ilogb(value), ++counts[j]; });
-      work.budget.spend(20 * terms);
-    }
-    // The few right-hand sides of a network would be slow to move all its variables, so they do that at one
-    // go.
-    if (pass % 2 == 0)
-      logs.array() += shift / std::max(sides, 1.0);
-    else
-      logs = (counts.array() > 0).select(sums.cwiseQuotient(counts), logs);
+  const std::size_t stride = 1 + work.rows.size() / (least_rows + rows_per_variable * n);
+
+  // The unknowns are the logarithms of the units, and then of each row's level.
+  std::vector<Eigen::Triplet<double, Index>> entries;
+  std::vector<double> targets;
+  Index unknowns = n;
+  for (std::size_t id = 1; id < work.rows.size(); id += stride, ++unknowns) {
+    const auto add = [&](Index j, double value) {
+      if (j != Row::rhs_index) entries.emplace_back(targets.size(), j, 1);
+      entries.emplace_back(targets.size(), unknowns, -1);
+      targets.push_back(-std::log2(std::abs(value)));
+    };
+    work.rows[id].for_each(add);
+    if (work.rows[id].rhs != 0) add(Row::rhs_index, work.rows[id].rhs);
+    work.budget.spend(50.0 * work.rows[id].values.size());
   }
+  if (targets.empty()) return Vector::Ones(n);
+  SparseColumns terms(checked_entries(targets.size()), unknowns);
+  terms.setFromTriplets(entries.begin(), entries.end());
+  Eigen::LeastSquaresConjugateGradient<SparseColumns> solver(terms);
+  solver.setTolerance(accuracy);
+  solver.setMaxIterations(
+      Index(std::clamp(most_operations / double(entries.size()), least_iterations, most_iterations)));
+  Vector logs = Vector(solver.solve(Eigen::Map<const Vector>(targets.data(), terms.rows()))).head(n);
   for (Index j = 0; j < n; ++j)
     if (box.high[j] > box.low[j]) logs[j] = std::min(logs[j], std::log2(box.high[j] - box.low[j]));
   return logs.unaryExpr([&](double x) {

@@ -92,10 +92,13 @@ class FreeBarrier {
     Point move = towards(Values::Zero(m_));
     const Values z = at_.y.tail(m_), dz = move.y.tail(m_);
     const double now = gap();
-    const double predicted =
-        double((at_.s + Real(reach(at_.s, move.s, 1)) * move.s).dot(z + Real(reach(z, dz, 1)) * dz));
+    const double primal = reach(at_.s, move.s, 1), dual = reach(z, dz, 1);
+    const double predicted = double((at_.s + Real(primal) * move.s).dot(z + Real(dual) * dz));
     const Real target = std::pow(std::min(predicted / now, 1.0), 3) * now / double(m_);
-    move = towards(Values::Constant(m_, target) - move.s.cwiseProduct(dz));
+    // After a very short predictor, the whole second-order term would throw the path far out.
+    constexpr double trusted_step = 0.1;
+    const Real trust = std::min(1.0, std::min(primal, dual) / trusted_step);
+    move = towards(Values::Constant(m_, target) - trust * move.s.cwiseProduct(dz));
     correct(move);
     constexpr double shortest_step = 1e-6;
     return advance(move).maxCoeff() > shortest_step;

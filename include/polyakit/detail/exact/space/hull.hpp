@@ -8,6 +8,13 @@ namespace polyakit::detail::exact {
 
 inline constexpr const char* too_dependent = "the equalities are too nearly dependent to tell apart";
 
+/// The sum of the sizes of a row's terms at x, its right-hand side included.
+inline double size_at(const Row& row, const VectorView& x) {
+  double size = std::abs(row.rhs);
+  row.for_each([&](Index j, double value) { size += std::abs(value * x[j]); });
+  return size;
+}
+
 /// How fast a row rises along a direction, as a share of the sizes of its terms.
 inline double relative_rate(const Row& row, const Vector& direction) {
   double along = 0, size = entry_underflow;

@@ -5,13 +5,6 @@
 
 namespace polyakit::detail::exact {
 
-/// The sum of the sizes of a row's terms at x, its right-hand side included.
-inline double size_at(const Row& row, const VectorView& x) {
-  double size = std::abs(row.rhs);
-  row.for_each([&](Index j, double value) { size += std::abs(value * x[j]); });
-  return size;
-}
-
 /// The independent equalities. One that is all but lost when the others are taken from it gives way to a new
 /// row, which is what is left of it.
 inline Indices well_conditioned(Workspace& work, const Hull& hull) {

@@ -29,7 +29,12 @@ inline Certificate scan_bounds(Workspace& work, const Face& face) {
 /// multipliers all the same.
 inline Certificate scan_constant_rows(Workspace& work, const Face& face, const Hull& hull, Indices& others) {
   const auto sum_of = [&](const Indices& ids) {
-    return hull.completed(work, ids, TrackedVector(ids.size(), 1.0), Live::none(work.units.size()));
+    TrackedVector y;
+    for (const Index id : ids) {
+      const double size = size_at(work.rows[id], work.units);
+      y.emplace_back(size > least_row_scale ? std::ldexp(1.0, -std::ilogb(size)) : 1);
+    }
+    return hull.completed(work, ids, y, Live::none(work.units.size()));
   };
   Indices tight;
   others.clear();
@@ -42,7 +47,9 @@ inline Certificate scan_constant_rows(Workspace& work, const Face& face, const H
     else if (slack->value() < 0)
       return verify_as(Certificate::empty, work, face, sum_of({id}));
   }
-  return tight.empty() ? Certificate{} : verify_as(Certificate::tight, work, face, sum_of(tight));
+  if (tight.empty()) return {};
+  // Elimination has proved each row by itself. Their sum is kept in case the set turns out empty.
+  return {Certificate::tight, on_given_rows(work, sum_of(tight)), tight, {}};
 }
 
 }  // namespace polyakit::detail::exact
