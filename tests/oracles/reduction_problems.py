@@ -98,9 +98,9 @@ def facets(n: int, count: int) -> Arguments:
 def network(size: int, loose: float = 1000, seed: int = 0) -> tuple[Arguments, int, list[int]]:
     """A made-up metabolism, with its dimension and its blocked reactions.
 
-    One food feeds a tree of `size` metabolites. Each shortcut across the tree adds a dimension, as does growth,
-    which needs traces so small that their fluxes have widths of 1e-7. Blind alleys are blocked: some by the
-    equalities, and some only by the bounds. Two rows for a cofactor, and sums of rows, are dependent.
+    One food feeds a tree of `size` metabolites. Each shortcut across the tree adds a dimension, as does
+    growth, which needs traces so small that their fluxes have widths of 1e-7. Blind alleys are blocked: some
+    by the equalities, and some only by the bounds. Two rows for a cofactor, and sums of rows, are dependent.
     """
     rng = np.random.default_rng(seed)
     columns: list[dict[Any, float]] = []

@@ -60,6 +60,7 @@ POLYAKIT_INLINE Reduction::Reduction(Constraints constraints, const Interrupt& i
     zero_variables = reduction.face.live.zeros();
   } else {
     require_bounded(work, reduction.system, *reduction.hull);
+    refine_point(work, reduction);
     fill_polytope_in_space(work, reduction, sources, polytope);
     state_->typical = reduction.point.cwiseAbs();
     for (const Index j : reduction.hull->varying.zeros())

@@ -35,6 +35,30 @@ inline Indices well_conditioned(Workspace& work, const Hull& hull) {
   return ids;
 }
 
+/// Elimination can round a row of small terms as coarsely as the large rows that it was added to. This mends
+/// the point until it meets each equality to that row's own rounding.
+inline void refine_point(Workspace& work, FacialReduction& reduction) {
+  constexpr int most_passes = 3;
+  constexpr double negligible_miss = 1e-14;
+  const Hull& hull = *reduction.hull;
+  Vector& x = reduction.point;
+  for (int pass = 0; pass < most_passes && !hull.is_plain() && !reduction.is_vertex; ++pass) {
+    std::vector<Equation> equations;
+    bool is_met = true;
+    for (const Index id : hull.independent) {
+      const double excess = work.rows[id].excess(x);
+      const bool is_missed = std::abs(excess) > negligible_miss * size_at(work.rows[id], x);
+      equations.push_back({equation_of(work, id, hull.varying, hull.values).cells, is_missed ? -excess : 0});
+      is_met &= !is_missed;
+    }
+    if (is_met) return;
+    const TrackedVector change =
+        SparseElimination(std::move(equations), room_at(work, reduction.system, x), {}, work.budget)
+            .solve(TrackedVector(x.size()), SparseElimination::Solution::tracked, work.budget);
+    for (Index j = 0; j < x.size(); ++j) x[j] += change[j].value();
+  }
+}
+
 inline void fill_polytope_in_space(Workspace& work, const FacialReduction& reduction,
                                    const std::vector<Source>& sources, Polytope& polytope) {
   const Hull& hull = *reduction.hull;
