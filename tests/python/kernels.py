@@ -11,7 +11,18 @@ from polyakit._run.chains import Snapshot
 from polyakit._run.outputs import Outputs
 
 EFFORT = int(os.environ.get("POLYAKIT_EFFORT", "1"))  # Multiplies the trials of the fuzz and leak tests.
-KERNELS = ["point", "direct", "tilt", "tilt with moves", "circuits", "tableau", "pivot"]
+KERNELS = [
+    "point",
+    "direct",
+    "tilt",
+    "tilt with moves",
+    "circuits",
+    "tableau",
+    "pivot",
+    "facets",
+    "gaps",
+    "axes",
+]
 KERNELS += ["billiard", "billiard with a force", "isotropic", "jump", "pivot with jumps", "size_biased"]
 
 
@@ -31,6 +42,15 @@ def empty_run(name):
     """Three chains with no draws yet. Tests share it: a run never changes."""
     kernel, method, changes = name.split()[0], name.split()[0], {}
     posterior = posterior_of(problems.manual_example())
+    if name in ("facets", "gaps"):
+        ordering = {"A_ub": np.diff(np.eye(9), axis=0), "b_ub": np.zeros(8)}
+        posterior = pk.ConstrainedDirichlet(np.full(9, 1 if name == "gaps" else 2), **ordering)
+        return run_of(posterior, 3, kernel=name, thin=3, time=1.5, step=0.5)
+    if name == "axes":
+        factors = np.random.default_rng(0).gamma(2, size=(40, 4)), 1
+        return run_of(
+            pk.ConstrainedDirichlet([0.5, 1, 2, 3], factors=factors), 3, kernel=name, thin=3, moves=2
+        )
     if name == "point":
         posterior, method = pk.ConstrainedDirichlet([1, 2], A_eq=[[1, 0]], b_eq=["1/3"]), "auto"
     elif name == "direct":

@@ -93,3 +93,10 @@ def test_a_bad_alpha_leaves_the_chain_as_it_was(alpha, cause):
         with pytest.raises(ValueError, match=cause):
             chain.step(alpha)
     np.testing.assert_array_equal(chain.step(), twin.step())
+
+
+def test_tiny_alphas_that_lose_a_measurement_in_rounding_are_refused():
+    chain = pk.ConstrainedDirichlet(np.ones(5), A_eq=[[1, 2, 3, 4, 5]], b_eq=[2.7], sd_eq=0.1).chain(rng=1)
+    with pytest.raises(pk.MixingError, match="lost in rounding"):
+        chain.step(np.full(5, 0.01))
+    assert chain.step().min() > 0

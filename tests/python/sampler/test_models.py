@@ -106,7 +106,7 @@ def test_the_weights_of_two_components(count, prior):
 
 @pytest.mark.parametrize("bias", [1, 1.15])
 @pytest.mark.parametrize(
-    "tuning", [{"kernel": "axes", "moves": 3}, {"kernel": "facets", "time": 1.6, "step": 0.5}], ids=str
+    "tuning", [{"kernel": "axes", "moves": 3}, {"kernel": "facets", "time": 1.5, "step": 0.5}], ids=str
 )
 def test_each_kernel_for_many_factors(tuning, bias):
     rng = np.random.default_rng(0)
