@@ -9,23 +9,6 @@
 
 namespace polyakit::detail::mass {
 
-/// A block of Gamma(alpha) variates, a draw in each column. If `strata` lists where they begin and end, each
-/// has a scale of its own that keeps it from underflow.
-inline Matrix draw_gammas(const VectorView& alpha, Engine& rng, const Indices& strata = {}) {
-  Matrix gammas(alpha.size(), block_length);
-  LaneEngine engine(rng());
-  LaneVector lanes(alpha.size());
-  for (Index first = 0; first < block_length; first += lane_count) {
-    if (strata.empty()) fill_gammas(engine, alpha.data(), alpha.size(), false, lanes.data());
-    for (std::size_t h = 1; h < strata.size(); ++h)
-      fill_gammas(engine, alpha.data() + strata[h - 1], strata[h] - strata[h - 1], true,
-                  &lanes[strata[h - 1]]);
-    for (Index i = 0; i < alpha.size(); ++i)
-      for (int lane = 0; lane < lane_count; ++lane) gammas(i, first + lane) = lanes[i][lane];
-  }
-  return gammas;
-}
-
 /// Where each stratum begins, and then the number of weights.
 inline Indices stratum_starts(const StandardForm& form) {
   assert(std::is_sorted(form.stratum.begin(), form.stratum.end()));
@@ -59,18 +42,27 @@ inline Place place_from_vertex(const StandardForm& form, const Indices& starts, 
 }
 
 /// A draw that doubles cannot judge counts as half a hit, and adds as much to the doubt.
-inline Terms count_block(const StandardForm& form, const Indices& starts, Membership& set, Engine& rng) {
-  Matrix x = draw_gammas(form.alpha.head(form.weights()), rng, starts);
+inline Terms count_block(const StandardForm& form, const Indices& starts, const Membership& set,
+                         Engine& rng) {
+  LaneEngine engine(rng());
+  LaneVector x(form.weights());
   double inside = 0, undecided = 0;
-  for (auto draw : x.colwise()) {
+  for (Index first = 0; first < block_length; first += lane_count) {
     for (Index h = 0; h < form.strata(); ++h) {
-      auto values = draw.segment(starts[h], starts[h + 1] - starts[h]);
-      values *= form.share[h] / values.sum();
+      Lanes *begin = x.data() + starts[h], *end = x.data() + starts[h + 1];
+      fill_gammas(engine, &form.alpha[starts[h]], end - begin, true, begin);
+      const Lanes scale = form.share[h] / std::accumulate(begin, end, Lanes{});
+      for (; begin != end; ++begin) *begin *= scale;
     }
-    Place place = set.place(draw);
-    if (place == Place::undecided) place = place_from_vertex(form, starts, draw);
-    inside += place == Place::inside;
-    undecided += place == Place::undecided;
+    const Verdict<Lanes> verdict = set.judge(x.data());
+    for (int lane = 0; lane < lane_count; ++lane) {
+      Place place = place_of(verdict.is_outside[lane], verdict.is_doubtful[lane]);
+      if (place == Place::undecided)
+        place = place_from_vertex(form, starts,
+                                  Vector::NullaryExpr(form.weights(), [&](Index i) { return x[i][lane]; }));
+      inside += place == Place::inside;
+      undecided += place == Place::undecided;
+    }
   }
   return {(inside + undecided / 2) / block_length, 1, undecided / 2 / block_length};
 }
@@ -91,7 +83,7 @@ inline std::optional<Stage> counting_stage(const std::shared_ptr<const StandardF
   if (has_factors || form->equalities() > 0) return {};
   const Membership set(form, rounding_margin);
   const auto begin = [form, set, starts = stratum_starts(*form)](Engine& rng, const Interrupt&) {
-    return Stage::Source([&, own = set]() mutable { return count_block(*form, starts, own, rng); });
+    return Stage::Source([&] { return count_block(*form, starts, set, rng); });
   };
   const Stage::Source next = begin(pilot_rng, interrupt);
   const double least_hits = std::min(least_hits_times_error / se, most_pilot_hits);

@@ -9,15 +9,27 @@ namespace polyakit::detail::mass {
 
 enum class Place { outside, undecided, inside };
 
-/// `noise` is the error that each variable of x may have.
-inline Place place_of(const StandardForm& form, const VectorView& x, const VectorView& noise) {
-  Place place = Place::inside;
-  for (Index i = 0; i < x.size(); ++i) {
-    const double room = std::min(x[i] - form.lower[i], form.upper[i] - x[i]);
-    if (room < -noise[i]) return Place::outside;
-    if (!(room >= noise[i])) place = Place::undecided;
+/// What the variables so far say of one point, or of one in each lane.
+template <class Value>
+struct Verdict {
+  /// `noise` is the error that variable i may have.
+  void add(const StandardForm& form, Index i, Value x, Value noise) {
+    const Value below = x - form.lower[i], above = form.upper[i] - x;
+    is_outside |= (below < -noise) | (above < -noise);
+    is_doubtful |= ((below >= noise) & (above >= noise)) == 0;
   }
-  return place;
+
+  decltype(Value{} < Value{}) is_outside{}, is_doubtful{};
+};
+
+inline Place place_of(bool is_outside, bool is_doubtful) {
+  return is_outside ? Place::outside : is_doubtful ? Place::undecided : Place::inside;
+}
+
+inline Place place_of(const StandardForm& form, const VectorView& x, const VectorView& noise) {
+  Verdict<double> verdict;
+  for (Index i = 0; i < x.size(); ++i) verdict.add(form, i, x[i], noise[i]);
+  return place_of(verdict.is_outside, verdict.is_doubtful);
 }
 
 /// Tests the inequalities and bounds on weights that are not negative, and meet the other rows.
@@ -25,30 +37,34 @@ class Membership {
  public:
   /// The weights have the relative error `margin`.
   Membership(std::shared_ptr<const StandardForm> form, double margin)
-      : form_(std::move(form)), margin_(margin), x_(form_->size()), noise_(form_->size()) {}
+      : form_(std::move(form)), margin_(margin) {}
 
-  Place place(const VectorView& weights) {
-    const Index count = weights.size();
-    x_.head(count) = weights;
-    noise_.head(count) = margin_ * weights;
-    for (Index s = 0; s < form_->A_ub.rows(); ++s) {
-      double slack = form_->rhs[form_->equalities() + s], terms = 0;
-      for (SparseRows::InnerIterator it(form_->A_ub, s); it; ++it) {
-        slack -= it.value() * weights[it.col()];
-        terms += std::abs(it.value()) * weights[it.col()];
-      }
-      x_[count + s] = slack;
-      noise_[count + s] = margin_ * terms + sampling::least_testable;
+  template <class Value>
+  Verdict<Value> judge(const Value* weights) const {
+    const StandardForm& form = *form_;
+    Verdict<Value> verdict;
+    for (Index i = 0; i < form.weights(); ++i) verdict.add(form, i, weights[i], margin_ * weights[i]);
+    for (Index s = 0; s < form.slacks(); ++s) {
+      Value terms{}, slack = terms + form.rhs[form.equalities() + s];
+      sampling::for_each_term(form.A_ub, s, [&](Index i, double value) {
+        slack -= value * weights[i];
+        terms += std::abs(value) * weights[i];
+      });
+      verdict.add(form, form.weights() + s, slack, margin_ * terms + sampling::least_testable);
     }
-    return place_of(*form_, x_, noise_);
+    return verdict;
   }
 
-  double work() const { return 2 * double(form_->A_ub.nonZeros() + x_.size()); }
+  Place place(const VectorView& weights) const {
+    const auto [is_outside, is_doubtful] = judge(weights.data());
+    return place_of(is_outside, is_doubtful);
+  }
+
+  double work() const { return 2 * double(form_->A_ub.nonZeros() + form_->size()); }
 
  private:
   std::shared_ptr<const StandardForm> form_;
   double margin_;
-  Vector x_, noise_;
 };
 
 }  // namespace polyakit::detail::mass

@@ -7,6 +7,19 @@
 
 namespace polyakit::detail::mass {
 
+/// A block of Gamma(alpha) variates, a draw in each column.
+inline Matrix draw_gammas(const VectorView& alpha, Engine& rng) {
+  Matrix gammas(alpha.size(), block_length);
+  LaneEngine engine(rng());
+  LaneVector lanes(alpha.size());
+  for (Index first = 0; first < block_length; first += lane_count) {
+    fill_gammas(engine, alpha.data(), alpha.size(), false, lanes.data());
+    for (Index i = 0; i < alpha.size(); ++i)
+      for (int lane = 0; lane < lane_count; ++lane) gammas(i, first + lane) = lanes[i][lane];
+  }
+  return gammas;
+}
+
 /// In units that put the centre at y = alpha, the rows are Q' y = Q' alpha, with Q' diag(alpha) Q = I. Each g
 /// of Gamma(alpha) variates has one theta at which y = g exp(-Q theta) meets them. The pair then has the
 /// density
@@ -119,7 +132,7 @@ class TiltedGammas : public Reference {
   }
 
   /// Both sides of the bridge solve for theta, so that both leave out the points where that fails.
-  double ratio(const Vector& gammas, Membership& set) const {
+  double ratio(const Vector& gammas) const {
     constexpr int most_iterations = 30;
     Vector y = gammas, theta = Vector::Zero(strata() + rows_.cols());
     for (int iteration = 0; iteration < most_iterations; ++iteration) {
@@ -131,7 +144,7 @@ class TiltedGammas : public Reference {
       theta += length * step.theta;
       y.array() *= (-length * fall).array().exp();
       if (step.decrement > last_tilt_decrement || fall.cwiseAbs().maxCoeff() > last_tilt_step) continue;
-      if (set.place(y.cwiseProduct(unit_).head(starts_.back())) != Place::inside) break;
+      if (set_.place(y.cwiseProduct(unit_).head(starts_.back())) != Place::inside) break;
       const Eigen::ArrayXd logs = theta.head(strata()).array() / shapes_.array().sqrt();
       const double log_prior =
           (shapes_.array() * (logs - logs.exp())).sum() - theta.tail(rows_.cols()).squaredNorm() / 2;
@@ -141,8 +154,7 @@ class TiltedGammas : public Reference {
   }
 
   Vector ratios(const Matrix& gammas) const {
-    Membership set = set_;
-    return Vector::NullaryExpr(gammas.cols(), [&](Index d) { return ratio(gammas.col(d), set); });
+    return Vector::NullaryExpr(gammas.cols(), [&](Index d) { return ratio(gammas.col(d)); });
   }
 
   Vector alpha_, unit_;
