@@ -13,7 +13,7 @@ namespace polyakit::detail::sampling {
 struct FacetTable {
   FacetTable(const Target& target, const Interrupt& interrupt)
       : density(target.form), sizes(Vector::Zero(target.form->strata())) {
-    constexpr double least_exponential_variance = 0.5;
+    constexpr double least_exponential_variance = 0.5, most_pull = 0.07;
     const StandardForm& form = *target.form;
     const Indices& facet = density.map().facet;
     const bool has_axes = target.centre->axes.size() > 0;
@@ -23,8 +23,9 @@ struct FacetTable {
     Vector variance = mode.projector.spread.cwiseQuotient(mode.x)(facet).cwiseAbs2();
     if (!has_axes) variance.array() *= 1 - mode.leverage(facet).array();
     variance += sizes(form.stratum).cwiseInverse();
+    const Vector poles = pull_of_poles(form, mode.x);
     block.members = indices_where(form.weights(), [&](Index i) {
-      return form.alpha[facet[i]] != 1 || variance[i] < least_exponential_variance;
+      return form.alpha[facet[i]] != 1 || poles[i] > most_pull || variance[i] < least_exponential_variance;
     });
     block.typical = typical(block.members);
     choose_axes(form, mode, variance(block.members), interrupt);
@@ -51,6 +52,17 @@ struct FacetTable {
       if (round == tangents || raised.isZero()) return mode;
       form.interior = mode.x;
     }
+  }
+
+  /// For each facet, roughly the sum of 1 - alpha times its squared share, over the weights whose alpha is
+  /// below
+  /// 1. In a plane those poles would be sharp, and in logs they are not.
+  Vector pull_of_poles(const StandardForm& form, const Vector& x) const {
+    const FacetMap& map = density.map();
+    Vector pull =
+        (1 - form.alpha.array()).max(0.0).head(form.weights()) / x.head(form.weights()).array().square();
+    map.transposed.apply(pull.data());
+    return pull.cwiseProduct(x(map.facet).cwiseProduct(map.slope).cwiseAbs2());
   }
 
   void choose_axes(const StandardForm& form, const Centre& mode, const Eigen::ArrayXd& variance,
