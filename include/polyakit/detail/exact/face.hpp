@@ -75,17 +75,16 @@ struct CoefficientRange {
 };
 
 inline CoefficientRange coefficient_range(const Row& row, const Live& live) {
-  CoefficientRange range;
-  const auto include = [&](double value) {
-    range.least = std::min(range.least, value);
-    range.greatest = std::max(range.greatest, value);
-  };
+  // In locals, since a store to the result might change the row, for all that the compiler knows.
+  double least = infinity, greatest = -infinity;
+  Index nonzeros = 0;
   live.for_each(row, [&](Index, double value) {
-    include(value);
-    ++range.nonzeros;
+    least = std::min(least, value);
+    greatest = std::max(greatest, value);
+    ++nonzeros;
   });
-  if (range.nonzeros < live.count()) include(0);
-  return range;
+  if (nonzeros < live.count()) return {std::min(least, 0.0), std::max(greatest, 0.0), nonzeros};
+  return {least, greatest, nonzeros};
 }
 
 /// What a given row stands for on a face. An absent one is left out, to see whether a conflict needs it.
