@@ -76,6 +76,16 @@ def test_a_polytope_with_groups_answers_in_the_users_units():
     assert pickle.loads(pickle.dumps(region)).dim == 1
 
 
+@pytest.mark.parametrize(("count", "cap"), [(2, 1e-11), (128, 1e-11), (1000, 1e-10)])
+def test_the_float_rule_holds_for_each_group(count, cap):
+    bounds, rows = np.tile([0.0, 1], (2 * count, 1)), np.zeros((2, 2 * count))
+    bounds[0, 1], rows[:, 2] = cap, [0.3, -0.1 - 0.2]
+    region = pk.Polytope(
+        2 * count, groups=np.arange(2 * count) // 2, bounds=bounds, A_ub=rows, b_ub=[0.1, -0.1]
+    )
+    assert (region.zero_variables, region.implied_rows) == ([], [0, 1])
+
+
 def test_a_conflict_with_groups_is_explained():
     with pytest.raises(pk.InfeasibleError, match=r"== 2\.5: it can only reach from 0 to 2") as caught:
         pk.Polytope(6, groups=[0, 0, 1, 1, 2, 2], A_eq=[[1, 0, 1, 0, 0, 0]], b_eq=[2.5])

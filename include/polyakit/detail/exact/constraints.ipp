@@ -48,8 +48,12 @@ inline Row make_row(SparseRow a, const Number& b, Index total, bool in_simplex) 
   row.normalise();
   if (inexact_a > 0 || inexact_b > 0) {
     const double largest_single = std::max(a.single * inexact_a, b.single * inexact_b);
+    // A row of a few terms reaches only a few groups, which hold that share of the scaled p.
+    const double terms = double(row.rationals.size() + row.values.size() -
+                                std::count(row.values.begin(), row.values.end(), 0.0));
     if (in_simplex)
       row.tolerance =
+          std::clamp(std::max(terms, 1.0) / double(total), least_share_of_groups, 1.0) *
           std::max(twelve_digits * row.scale(), six_digits * std::scalbln(largest_single, -row.exponent));
     else
       row.tolerance = largest_single > 0 ? six_digits : twelve_digits;

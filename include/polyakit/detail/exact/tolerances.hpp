@@ -11,6 +11,8 @@ namespace polyakit::detail::exact {
 /// The share of a row's largest entry by which its doubles, or its single-precision floats, may miss what was
 /// meant. That leaves 12 bits for the caller's own arithmetic in doubles, and 2 in floats.
 inline constexpr double twelve_digits = 0x1p-40, six_digits = 0x1p-21;
+/// With groups, a row's tolerance is cut to the share of them that it reaches, but must stay above rounding.
+inline constexpr double least_share_of_groups = 0x1p-7;
 /// Whole numbers up to these are exact, since their type holds every one of them.
 inline constexpr double most_whole_double = 0x1p53, most_whole_float = 0x1p24;
 /// Within a tolerance, a light multiplier proves nothing: its row or variable could be far from zero. To

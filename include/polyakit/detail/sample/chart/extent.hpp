@@ -29,12 +29,12 @@ inline Vector bound_extents(Region region, const Interrupt& interrupt) {
 /// A flux that ranges over 1e-7 would lose ten digits as a distance from its bound of -1,000. So such a
 /// variable gets nearer bounds, which no point of the set reaches. Returns the extents.
 inline Vector tighten_far_bounds(Region& region, const Interrupt& interrupt) {
-  constexpr double worthwhile_gain = 16;
+  constexpr double worthwhile_gain = 4, roundings = 16;
   while (region.size() > 0) {
     const Vector extent = bound_extents(region, interrupt);
     const auto [lower, upper] = region.bounds();
     const Vector room = (region.interior - lower).cwiseMin(upper - region.interior),
-                 reach = extent.cwiseMax(least_extent_share * worthwhile_gain * region.interior.cwiseAbs());
+                 reach = extent.cwiseMax(least_extent_share * roundings * region.interior.cwiseAbs());
     const Indices far =
         indices_where(region.size(), [&](Index j) { return room[j] > worthwhile_gain * reach[j]; });
     if (far.empty()) return extent;
