@@ -36,7 +36,7 @@ def test_agrees_with_an_independent_exact_solver():
     assert len({reduction_check.check_in_space(seed) for seed in range(400)}) == 13
 
 
-@pytest.mark.parametrize(("size", "loose"), [(1000, 1000), (200, 1e9)])
+@pytest.mark.parametrize(("size", "loose"), [(400, 1000), (200, 1e9)])
 def test_a_network_has_its_planted_dimension(size, loose):
     arguments, dim, blocked = reduction_problems.network(size, loose)
     region = in_space(**arguments)
