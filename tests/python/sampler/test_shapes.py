@@ -27,8 +27,12 @@ CASES = {
     "convex": ([15, 6, 7, 4, 5, 3], shape(6, 2), FACETS),
     "a tree and a cap": ([2, 3, 1, 2], ([[-1, 1, 1, 0], [0, -2, 0, 1], [1, 0, 0, 0]], [0, 0, 0.6]), FACETS),
     "flat": ([1, 1, 1, 1, 0.4], shape(5), GAPS),
-    "flat with a cap": ([1, 1, 2.5, 0.7], ([[-1, 1, 1, 0], [0, -2, 0, 1], [1, 0, 0, 0]], [0, 0, 0.6]), GAPS | {"thin": 4}),
-}  # fmt: skip
+    "flat with a cap": (
+        [1, 1, 2.5, 0.7],
+        ([[-1, 1, 1, 0], [0, -2, 0, 1], [1, 0, 0, 0]], [0, 0, 0.6]),
+        GAPS | {"thin": 4},
+    ),
+}
 
 
 @pytest.mark.parametrize("name", CASES)
