@@ -47,6 +47,7 @@ if(POLYAKIT_DEVELOP)
   enable_testing()
   add_custom_target(programs)
   add_subdirectory(tests/cpp)
+  add_subdirectory(benchmarks)
 endif()
 
 if(POLYAKIT_PYTHON)

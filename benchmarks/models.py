@@ -6,9 +6,9 @@ import time
 from collections.abc import Callable
 
 import numpy as np
-from sampler import least_ess, print_header, print_row
+from sampler import least_ess
 from scipy import stats
-from timing import best_time
+from timing import best_time, print_header, print_row
 
 import polyakit as pk
 

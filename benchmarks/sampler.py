@@ -3,23 +3,17 @@
 from __future__ import annotations
 
 import argparse
-import json
-import signal
-import subprocess
-import sys
-import tempfile
 import time
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
+from family_problems import FAMILIES
 from hard_problems import HARD
+from interfaces import interfaces
 from problems import NEARBY, SUITE, Array, Problem, calibration
-from timing import best_time
+from timing import best_time, print_header, print_row, time_limit
 
 import polyakit as pk
-from polyakit._arguments import seed_from
-from polyakit._native import core
 from polyakit._report.summary import summarize
 
 
@@ -73,14 +67,6 @@ def cost(problem: Problem, rate: float) -> float:
     return 1 / (rate * numpy_draw_time(problem.alpha))
 
 
-def print_header(*titles: str) -> None:
-    print(f"\n| {' | '.join(titles)} |\n|---|{'--:|' * (len(titles) - 1)}")
-
-
-def print_row(*cells: object) -> None:
-    print(f"| {' | '.join(map(str, cells))} |", flush=True)
-
-
 def suite(names: list[str]) -> None:
     print_header("problem", "kernel", "set-up, s", "effective draws a second", "cost", "cost nearby")
     for name in names or SUITE:
@@ -93,6 +79,26 @@ def suite(names: list[str]) -> None:
         ]
         other = NEARBY[name]() if name in NEARBY else problem
         print_row(name, *cells, f"{cost(other, time_polyakit(other, seed=1).rate):.1f}")
+
+
+def family_cells(problem: Problem, seed: int) -> list[str]:
+    """The kernel, the set-up, and the cost after it."""
+    try:
+        with time_limit(30):
+            timing = time_polyakit(problem, seconds=1, seed=seed)
+    except (TimeoutError, pk.MixingError) as error:
+        return [str(error) if isinstance(error, TimeoutError) else "refused", "", ""]
+    return [timing.run.kernel, f"{timing.first_seconds:.2f}", f"{cost(problem, timing.steady_rate):,.1f}"]
+
+
+def families(names: list[str]) -> None:
+    print_header("problem", "kernel", "set-up, s", "cost", "target", "set-up nearby, s", "cost nearby")
+    for place, (name, (make, size, target)) in enumerate(FAMILIES.items()):
+        if not names or name in names:
+            cells = family_cells(make(size, 0), 0)
+            kernel, seconds, nearby = family_cells(make(round(size * (0.85, 1.15)[place % 2]), 1), 1)
+            note = "" if kernel == cells[0] else f" ({kernel})"
+            print_row(name, *cells, f"{target:,}", seconds, nearby + note)
 
 
 def hard(names: list[str]) -> None:
@@ -111,18 +117,11 @@ def hard(names: list[str]) -> None:
 
 def rate_within(seconds: float, problem: Problem, method: str) -> float:
     """Zero if the method does not mix, or takes longer than this for its warm-up and 500 draws."""
-
-    def give_up(*_: object) -> None:
-        raise TimeoutError
-
-    signal.signal(signal.SIGALRM, give_up)
-    signal.setitimer(signal.ITIMER_REAL, seconds)
     try:
-        return time_polyakit(problem, method, seconds=0.3).steady_rate
+        with time_limit(seconds):
+            return time_polyakit(problem, method, seconds=0.3).steady_rate
     except (TimeoutError, pk.MixingError):
         return 0
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
 
 
 def methods(names: list[str]) -> None:
@@ -147,48 +146,8 @@ def scaling(_: list[str]) -> None:
         print_row(f"{n:,}", f"{middle - start:.2f}", f"{1e9 * seconds / n:.1f}")
 
 
-def compiled_calls(posterior: pk.ConstrainedDirichlet) -> None:
-    """The work of the default `sample`, with no Python between the calls into C++."""
-    none, out = np.empty((0, len(posterior.alpha))), np.empty((4000, len(posterior.alpha)))
-    posterior.polytope._constraints.to_native().reduce()
-    sampler = core.sample.Distribution(*posterior._native_arguments()).warm_up(
-        "auto", 0, none, seed_from(0), 1
-    )
-    chains = sampler.start(seed_from(0), 0, 4, none, sampler.tuning()["burn_in"], 1)
-    sampler.run(chains, none, 1, out, 0, 1000, 1, int)
-
-
-def time_interfaces(problem: Problem) -> list[float]:
-    posterior = pk.ConstrainedDirichlet(problem.alpha, **problem.constraints)
-    fields = {key: np.asarray(value).tolist() for key, value in problem.constraints.items()}
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "problem.json")
-        path.write_text(json.dumps({"alpha": problem.alpha.tolist(), **fields}))
-        command = [sys.executable, "-m", "polyakit", "sample", path, "--seed", "0", "--workers", "1"]
-        return [
-            best_time(lambda: compiled_calls(posterior)),
-            best_time(
-                lambda: pk.ConstrainedDirichlet(problem.alpha, **problem.constraints).sample(rng=0, workers=1)
-            ),
-            best_time(lambda: subprocess.run(command, check=True, capture_output=True), 1),
-        ]
-
-
-def interfaces(_: list[str]) -> None:
-    print_header("4,000 draws, set-up included", "C++, ms", "Python, ms", "command with its summary, ms")
-    problems = {
-        "manual-10": SUITE["manual-10"](),
-        **{f"calibration-{n}": calibration(n, 3) for n in (1000, 10000)},
-    }
-    for name, problem in problems.items():
-        print_row(name, *(f"{1e3 * seconds:,.1f}" for seconds in time_interfaces(problem)))
-    timer = "import time, numpy; t = time.perf_counter(); import polyakit; print(time.perf_counter() - t)"
-    seconds = min(float(subprocess.check_output([sys.executable, "-c", timer])) for _ in range(5))
-    print(f"\n`import polyakit` adds {1e3 * seconds:.0f} ms to importing NumPy.")
-
-
 def main() -> None:
-    tables = {table.__name__: table for table in (suite, methods, scaling, interfaces, hard)}
+    tables = {table.__name__: table for table in (suite, families, methods, scaling, interfaces, hard)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("table", nargs="?", choices=tables)
     parser.add_argument("problems", nargs="*")

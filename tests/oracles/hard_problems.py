@@ -17,15 +17,6 @@ def wide_alphas(n: int, seed: int = 0) -> Problem:
     return make_problem(alpha, eq=(x, x @ rng.dirichlet(alpha)))
 
 
-def three_way_table(side: int, seed: int = 0) -> Problem:
-    """All three two-way margins known, with Jeffreys' prior."""
-    rng = np.random.default_rng(seed)
-    truth = rng.dirichlet(np.full(side**3, 2.0))
-    i, j, k = np.indices((side,) * 3).reshape(3, -1)
-    margins = np.vstack([a * side + b == np.arange(side**2)[:, None] for a, b in ((i, j), (i, k), (j, k))])
-    return make_problem(rng.multinomial(5 * side**3, truth) + 0.5, eq=(margins, margins @ truth))
-
-
 def many_strata(strata: int, each: int, seed: int = 0) -> Problem:
     """Small strata with known shares, and three known means."""
     rng, n = np.random.default_rng(seed), strata * each
@@ -82,13 +73,8 @@ def with_alpha(problem: Problem, alpha: float) -> Problem:
 
 HARD: dict[str, Callable[[int], Problem]] = {
     "wide-alphas-200": lambda seed: wide_alphas(200, seed),
-    "three-way-6x6x6": lambda seed: three_way_table(6, seed),
-    "three-way-10x10x10": lambda seed: three_way_table(10, seed),
-    "strata-1000x3": lambda seed: many_strata(1000, 3, seed),
     "strata-1000x20": lambda seed: many_strata(1000, 20, seed),
-    "calibration-5000x200": lambda seed: calibration(5000, 200, seed),
     "bounded-100000": lambda seed: bounded_weights(100_000, 1, seed),
-    "bounded-10000-alpha-0.97": lambda seed: bounded_weights(10_000, 0.97, seed),
     "convex-50": lambda seed: convex(50, seed),
     "unimodal-60": lambda seed: unimodal(60, seed),
     "dense-facets-alpha-0.5": lambda seed: with_alpha(dense_facets(50, 200, seed), 0.5),
