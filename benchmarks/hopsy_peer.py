@@ -1,42 +1,108 @@
-"""Runs hopsy's best proposals on a problem's .npz file, and saves the draws and seconds of each."""
+"""Tunes hopsy's two best proposals on a problem's .npz file, and saves the draws and seconds of each.
+
+The set is `a_ub @ x <= b_ub` and `a_eq @ x == b_eq`. The covariance of the file's `draws` rounds it.
+A file with none is first sampled after hopsy's own rounding, so that the result owes nothing to polyakit.
+"""
 
 import sys
 import time
 
 import hopsy
 import numpy as np
+from scipy import sparse
+from scipy.linalg import lapack
+from scipy.optimize import linprog
+
+PILOT_SECONDS, LEAST_SECONDS, MOST_SECONDS = 0.04, 1, 4
+WANTED_DRAWS = 3000  # Effective ones, by the pilot's estimate.
 
 
 class Dirichlet:
-    def __init__(self, alpha):
-        self.power = alpha - 1
+    def __init__(self, alpha, axes, shift):
+        self.power, self.axes, self.shift = alpha - 1, axes, shift
 
-    def log_density(self, p):
-        return float(self.power @ np.log(np.maximum(p, 1e-300)))
+    def log_density(self, y):
+        return self.power @ np.log(np.abs(self.axes @ y + self.shift))
+
+
+def own_draws(given):
+    problem = hopsy.Problem(given["a_ub"], given["b_ub"])
+    problem = hopsy.round(hopsy.add_equality_constraints(problem, given["a_eq"], given["b_eq"]))
+    chain, d = hopsy.MarkovChain(problem, hopsy.UniformCoordinateHitAndRunProposal), problem.A.shape[1]
+    return hopsy.sample(chain, hopsy.RandomNumberGenerator(0), 100 * d, thinning=4 * d)[1][0]
+
+
+def rounding(draws):
+    """x = axes @ y + shift, where y has unit covariance. The axes are triangular, which suits bounds."""
+    covariance = np.cov(draws.T)
+    factor, order, rank, _ = lapack.dpstrf(covariance, tol=1e-13 * covariance.max(), lower=True)
+    return np.tril(factor)[np.argsort(order), :rank], draws.mean(axis=0)
+
+
+def facets(given, draws):
+    """The rows that the others do not imply. One that the draws come very near needs no test."""
+    rows, sides = sparse.csr_array(given["a_ub"]), given["b_ub"]
+    slacks = sides - draws @ rows.T
+    kept, limits = np.ones(len(sides), dtype=bool), (given["a_eq"], given["b_eq"], (None, None))
+    for i in np.flatnonzero(slacks.min(axis=0) > 20 * slacks.mean(axis=0) / len(draws)):
+        kept[i] = False
+        furthest = linprog(-given["a_ub"][i], rows[kept], sides[kept], *limits)
+        kept[i] = not furthest.success or -furthest.fun > sides[i] + 1e-12
+    return given["a_ub"][kept], sides[kept]
+
+
+def run(chain, rng, thinning, seconds):
+    """Draws for about that long, and the seconds that they took. The first ones only set the pace."""
+    count = 3
+    while True:
+        start = time.process_time()
+        draws = hopsy.sample(chain, rng, count, thinning=thinning)[1][0]
+        if (taken := time.process_time() - start) > 0.6 * seconds:
+            return draws, taken
+        count = int(count * (10 if taken < seconds / 50 else seconds / taken))
+
+
+def pilot_rate(chain, rng, thinning):
+    """Effective draws a second, if each coordinate were a first-order autoregression."""
+    draws, seconds = run(chain, rng, thinning, PILOT_SECONDS)
+    forgotten = min(1, np.mean(np.diff(draws, axis=0) ** 2) / 2)
+    return len(draws) * forgotten / (2 - forgotten) / seconds
+
+
+def tuned_run(problem, proposal, steps, thinnings):
+    chain, rng = hopsy.MarkovChain(problem, proposal), hopsy.RandomNumberGenerator(1)
+    hopsy.sample(chain, rng, 2)  # The first call is slow.
+
+    def try_out(step, thinning):
+        if step:
+            chain.proposal.stepsize = step
+        return pilot_rate(chain, rng, thinning)
+
+    step = max(steps, key=lambda step: try_out(step, thinnings[0]))
+    thinning = max(thinnings, key=lambda thinning: try_out(step, thinning))
+    seconds = np.clip(WANTED_DRAWS / max(try_out(step, thinning), 1), LEAST_SECONDS, MOST_SECONDS)
+    return run(chain, rng, thinning, seconds)
 
 
 def main(source: str, target: str) -> None:
-    given = np.load(source)
-    alpha, n = given["alpha"], len(given["alpha"])
-    model = [] if (alpha == 1).all() else [Dirichlet(alpha)]
-    problem = hopsy.Problem(np.vstack([given["a_ub"], -np.eye(n)]), np.r_[given["b_ub"], np.zeros(n)], *model)
-    problem = hopsy.add_equality_constraints(
-        problem, np.vstack([np.ones(n), given["a_eq"]]), np.r_[1, given["b_eq"]]
-    )
-    problem = hopsy.round(problem)
+    given = dict(np.load(source))
+    known = given["draws"] if "draws" in given else own_draws(given)
+    axes, shift = rounding(known)
+    a_ub, b_ub = facets(given, known)
+    rows, sides, d = a_ub @ axes, b_ub - a_ub @ shift, axes.shape[1]
+    is_wall = np.linalg.norm(rows, axis=1) > 1e-9 * np.abs(a_ub).max(axis=1) * np.abs(axes).max()
+    model = [Dirichlet(given["alpha"], axes, shift)] if np.any(given.get("alpha", 1) != 1) else []
+    start = 0.999 * np.linalg.lstsq(axes, known[-1] - shift, rcond=None)[0]
+    # A problem that carries its transformation would apply it at every step.
+    problem = hopsy.Problem(rows[is_wall], sides[is_wall], *model, starting_point=start)
     results = {}
-    for proposal, thinning in (
-        (hopsy.UniformCoordinateHitAndRunProposal, 2 * n),
-        (hopsy.BilliardWalkProposal, 3),
+    for proposal, steps, thinnings in (
+        (hopsy.UniformCoordinateHitAndRunProposal, [None], [d, 4 * d]),
+        (hopsy.BilliardWalkProposal, np.sqrt(d) * 2.0 ** np.arange(-3, 2), [1, 4]),
     ):
-        chain, rng = hopsy.MarkovChain(problem, proposal), hopsy.RandomNumberGenerator(1)
-        hopsy.sample(chain, rng, 100, thinning=thinning)  # The first call is slow.
-        for count in 500 * 3 ** np.arange(12):  # Each round is the next one's burn-in.
-            start = time.perf_counter()
-            draws = hopsy.sample(chain, rng, count, thinning=thinning)[1][0]
-            if (seconds := time.perf_counter() - start) > 1:
-                break
-        results |= {f"draws {proposal.__name__}": draws, f"seconds {proposal.__name__}": seconds}
+        draws, seconds = tuned_run(problem, proposal, steps, thinnings)
+        name = proposal.__name__
+        results |= {f"draws {name}": draws @ axes.T + shift, f"seconds {name}": seconds}
     np.savez(target, **results)
 
 

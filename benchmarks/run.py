@@ -7,6 +7,10 @@ from pathlib import Path
 
 TOPICS = [
     "sampler",
+    "random_speed",
+    "one_draw",
+    "polytopes",
+    "models",
     "peers",
     "mass_speed",
     "reduction",
