@@ -13,7 +13,7 @@ from scipy import sparse
 from scipy.linalg import lapack
 from scipy.optimize import linprog
 
-PILOT_SECONDS, LEAST_SECONDS, MOST_SECONDS = 0.04, 1, 4
+PILOT_SECONDS, LEAST_SECONDS = 0.04, 1
 WANTED_DRAWS = 3000  # Effective ones, by the pilot's estimate.
 
 
@@ -69,7 +69,7 @@ def pilot_rate(chain, rng, thinning):
     return len(draws) * forgotten / (2 - forgotten) / seconds
 
 
-def tuned_run(problem, proposal, steps, thinnings):
+def tuned_run(problem, proposal, steps, thinnings, most_seconds):
     chain, rng = hopsy.MarkovChain(problem, proposal), hopsy.RandomNumberGenerator(1)
     hopsy.sample(chain, rng, 2)  # The first call is slow.
 
@@ -80,7 +80,7 @@ def tuned_run(problem, proposal, steps, thinnings):
 
     step = max(steps, key=lambda step: try_out(step, thinnings[0]))
     thinning = max(thinnings, key=lambda thinning: try_out(step, thinning))
-    seconds = np.clip(WANTED_DRAWS / max(try_out(step, thinning), 1), LEAST_SECONDS, MOST_SECONDS)
+    seconds = np.clip(WANTED_DRAWS / max(try_out(step, thinning), 1), LEAST_SECONDS, most_seconds)
     return run(chain, rng, thinning, seconds)
 
 
@@ -96,11 +96,12 @@ def main(source: str, target: str) -> None:
     # A problem that carries its transformation would apply it at every step.
     problem = hopsy.Problem(rows[is_wall], sides[is_wall], *model, starting_point=start)
     results = {}
-    for proposal, steps, thinnings in (
-        (hopsy.UniformCoordinateHitAndRunProposal, [None], [d, 4 * d]),
-        (hopsy.BilliardWalkProposal, np.sqrt(d) * 2.0 ** np.arange(-3, 2), [1, 4]),
+    # In high dimensions only the first mixes, and it takes long to show it.
+    for proposal, *settings in (
+        (hopsy.UniformCoordinateHitAndRunProposal, [None], [d, 4 * d], 12),
+        (hopsy.BilliardWalkProposal, np.sqrt(d) * 2.0 ** np.arange(-3, 2), [1, 4], 3),
     ):
-        draws, seconds = tuned_run(problem, proposal, steps, thinnings)
+        draws, seconds = tuned_run(problem, proposal, *settings)
         name = proposal.__name__
         results |= {f"draws {name}": draws @ axes.T + shift, f"seconds {name}": seconds}
     np.savez(target, **results)

@@ -56,7 +56,7 @@ VOLESTI = {
     "calibration-1000": 40,
 }
 
-HITRUN_PATIENCE, PYTHON_PATIENCE = 10, 90  # Seconds, set-up included.
+HITRUN_PATIENCE, PYTHON_PATIENCE = 12, 90  # Seconds, set-up included.
 HITRUN = """library(polyapost); set.seed(1)
 rows <- function(name) if (file.size(name) > 0) as.matrix(read.table(name, colClasses = "character"))
 out <- hitrun(scan("alpha"), a1 = rows("a_ub"), b1 = c(rows("b_ub")), a2 = rows("a_eq"), b2 = c(rows("b_eq")))
