@@ -1,6 +1,6 @@
 """Tunes hopsy's two best proposals on a problem's .npz file, and saves the draws and seconds of each.
 
-The set is `a_ub @ x <= b_ub` and `a_eq @ x == b_eq`. The covariance of the file's `draws` rounds it.
+The set is `a_ub @ x <= b_ub` and `a_eq @ x == b_eq`. The file's `draws` serve to round it.
 A file with none is first sampled after hopsy's own rounding, so that the result owes nothing to polyakit.
 """
 
@@ -32,11 +32,16 @@ def own_draws(given):
     return hopsy.sample(chain, hopsy.RandomNumberGenerator(0), 100 * d, thinning=4 * d)[1][0]
 
 
-def rounding(draws):
-    """x = axes @ y + shift, where y has unit covariance. The axes are triangular, which suits bounds."""
-    covariance = np.cov(draws.T)
+def triangular_axes(covariance):
+    """A full-rank factor. Its axes are near those of the variables, which suits bounds."""
     factor, order, rank, _ = lapack.dpstrf(covariance, tol=1e-13 * covariance.max(), lower=True)
-    return np.tril(factor)[np.argsort(order), :rank], draws.mean(axis=0)
+    return np.tril(factor)[np.argsort(order), :rank]
+
+
+def dikin_axes(axes, scaled_rows):
+    """Those of Dikin's ellipsoid, at the size of `axes`. It has no sampling noise, which shortens chords."""
+    hessian = (scaled_rows @ axes).T @ (scaled_rows @ axes)
+    return triangular_axes(axes @ np.linalg.solve(hessian, axes.T) * hessian.diagonal().mean())
 
 
 def facets(given, draws):
@@ -87,14 +92,16 @@ def tuned_run(problem, proposal, steps, thinnings, most_seconds):
 def main(source: str, target: str) -> None:
     given = dict(np.load(source))
     known = given["draws"] if "draws" in given else own_draws(given)
-    axes, shift = rounding(known)
-    a_ub, b_ub = facets(given, known)
-    rows, sides, d = a_ub @ axes, b_ub - a_ub @ shift, axes.shape[1]
-    is_wall = np.linalg.norm(rows, axis=1) > 1e-9 * np.abs(a_ub).max(axis=1) * np.abs(axes).max()
+    axes, shift = triangular_axes(np.cov(known.T)), known.mean(axis=0)  # x = axes @ y + shift
+    rows, sides = facets(given, known)
+    is_wall = np.linalg.norm(rows @ axes, axis=1) > 1e-9 * np.abs(rows).max(axis=1) * np.abs(axes).max()
+    rows, slacks, d = rows[is_wall], (sides - rows @ shift)[is_wall], axes.shape[1]
     model = [Dirichlet(given["alpha"], axes, shift)] if np.any(given.get("alpha", 1) != 1) else []
+    if not model:
+        axes = dikin_axes(axes, rows / slacks[:, None])
     start = 0.999 * np.linalg.lstsq(axes, known[-1] - shift, rcond=None)[0]
     # A problem that carries its transformation would apply it at every step.
-    problem = hopsy.Problem(rows[is_wall], sides[is_wall], *model, starting_point=start)
+    problem = hopsy.Problem(rows @ axes, slacks, *model, starting_point=start)
     results = {}
     # In high dimensions only the first mixes, and it takes long to show it.
     for proposal, *settings in (
