@@ -22,6 +22,7 @@ KERNELS = [
     "facets",
     "gaps",
     "axes",
+    "box",
 ]
 KERNELS += ["billiard", "billiard with a force", "isotropic", "jump", "pivot with jumps", "size_biased"]
 
@@ -46,6 +47,8 @@ def empty_run(name):
         ordering = {"A_ub": np.diff(np.eye(9), axis=0), "b_ub": np.zeros(8)}
         posterior = pk.ConstrainedDirichlet(np.full(9, 1 if name == "gaps" else 2), **ordering)
         return run_of(posterior, 3, kernel=name, thin=3, time=1.5, step=0.5)
+    if name == "box":
+        return run_of(pk.ConstrainedDirichlet(np.ones(6), bounds=(0.1, 0.3)), 3, kernel=name, thin=3)
     if name == "axes":
         factors = np.random.default_rng(0).gamma(2, size=(40, 4)), 1
         return run_of(

@@ -16,7 +16,7 @@ namespace polyakit::detail::sampling {
 struct Candidate {
   Tuning tuning;
   double least_cost;
-  bool is_unbeatable = false;  ///< Each sweep is an independent draw, so no other candidate need run.
+  bool is_unbeatable = false;  ///< Each sweep is an independent draw, so no pilot need run.
 };
 
 /// Metropolis tests: those made, those passed, and proposals that could not be computed.

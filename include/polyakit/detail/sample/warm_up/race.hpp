@@ -37,6 +37,15 @@ inline std::vector<Candidate> list_candidates(const Target& target, Method metho
                            : "; try the automatic method"));
 }
 
+inline Pilot without_pilot_runs(const Target& target, const Candidate& independent,
+                                const Interrupt& interrupt) {
+  Pilot chosen(independent);
+  SharedTables tables(target, interrupt);
+  chosen.kernel = make_kernel(tables, chosen.tuning);
+  chosen.tuning.burn_in = 1;
+  return chosen;
+}
+
 /// Large problems get more: enough for the pilots of a kernel that is quadratic in the rows.
 inline double warm_up_budget(const StandardForm& form) {
   constexpr double most_counted_rows = 300, work_a_squared_row = 300;
@@ -53,8 +62,10 @@ inline Pilot race(const std::shared_ptr<const Target>& shared_target, const RowM
   const Method method = options.method;
   const bool must_mix = options.thin == 0;
   std::vector<Pilot> pilots;
-  for (const Candidate& candidate : list_candidates(target, method, !must_mix))
+  for (const Candidate& candidate : list_candidates(target, method, !must_mix)) {
+    if (candidate.is_unbeatable) return without_pilot_runs(target, candidate, options.interrupt);
     pilots.emplace_back(candidate);
+  }
   Pilot::Context context{shared_target, outmat, seed, options.threads, options.interrupt};
   constexpr double share_if_thinned = 0.03;
   const double budget = warm_up_budget(*target.form) * (must_mix ? 1 : share_if_thinned);
