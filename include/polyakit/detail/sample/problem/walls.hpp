@@ -31,6 +31,8 @@ class Walls {
     A = chosen_rows(rows, order);
     rhs = limits(order);
     distance_ = distance(order);
+    constexpr Index most_growth = 8;  // Of the entries, when the rows are made dense.
+    if (A.size() <= most_growth * A.nonZeros()) fill_blocks(spread);
   }
 
   Index count() const { return rhs.size(); }
@@ -40,11 +42,14 @@ class Walls {
     if (count() == 0) return true;
     constexpr double beyond_rounding = 1 + 1e-6;
     const double radius = beyond_rounding * (x - centre_).cwiseProduct(scale_).norm();
-    for (Index r = 0; r < count() && distance_[r] <= radius; ++r) {
-      double slack = rhs[r];
-      for_each_term(A, r, [&](Index i, double value) { slack -= value * x[i]; });
-      work += 4 + 0.6 * double(term_count(A, r));
-      if (!(slack > 0)) return false;
+    for (Index first = 0; first < count() && distance_[first] <= radius; first += block_rows) {
+      if (!errors_.empty() && clears_block(first / block_rows, x, radius, work)) continue;
+      for (Index r = first; r < std::min(first + block_rows, count()); ++r) {
+        double slack = rhs[r];
+        for_each_term(A, r, [&](Index i, double value) { slack -= value * x[i]; });
+        work += 4 + double(term_count(A, r));
+        if (!(slack > 0)) return false;
+      }
     }
     return true;
   }
@@ -58,7 +63,35 @@ class Walls {
   Vector rhs;
 
  private:
+  static constexpr Index block_rows = 128;
+  using Block = Eigen::Array<float, block_rows, 1>;
+
+  /// Dense rows are first tested in single precision, as shares of their slack at the centre.
+  void fill_blocks(const Vector& spread) {
+    const Index width = A.cols(), blocks = (count() + block_rows - 1) / block_rows;
+    const Vector room = rhs - A * centre_.head(width);
+    blocks_ = Eigen::ArrayXXf::Zero(block_rows, blocks * width);
+    for (Index r = 0; r < count(); ++r)
+      for_each_term(A, r, [&](Index i, double value) {
+        blocks_(r % block_rows, r / block_rows * width + i) = float(value * spread[i] / room[r]);
+      });
+    const double rounding = 2 * double(width + 4) * std::numeric_limits<float>::epsilon();
+    for (Index b = 0; b < blocks; ++b)
+      errors_.push_back(rounding * blocks_.middleCols(b * width, width).matrix().rowwise().norm().maxCoeff());
+  }
+
+  bool clears_block(Index block, const Vector& x, double radius, double& work) const {
+    constexpr double most_share = 0.999;
+    Block shares = Block::Zero();
+    for (Index i = 0; i < A.cols(); ++i)
+      shares += float((x[i] - centre_[i]) * scale_[i]) * Block::Map(&blocks_(0, block * A.cols() + i));
+    work += 10 + 6 * double(A.cols());
+    return shares.maxCoeff() + errors_[block] * radius < most_share;
+  }
+
   Vector centre_, scale_, distance_;
+  Eigen::ArrayXXf blocks_;
+  std::vector<double> errors_;  ///< For each block: the most that rounding adds to a share, at a radius of 1.
 };
 
 }  // namespace polyakit::detail::sampling
