@@ -3,7 +3,8 @@
 
 #include <polyakit/detail/random/variates.hpp>
 #include <polyakit/detail/sample/moves/elimination.hpp>
-#include <polyakit/detail/sample/moves/line_moves.hpp>
+#include <polyakit/detail/sample/moves/lane_moves.hpp>
+#include <polyakit/detail/sample/moves/swaps.hpp>
 #include <polyakit/random/engine.hpp>
 
 namespace polyakit::detail::sampling {
@@ -12,9 +13,12 @@ struct DirectionPool {
   struct Direction {
     Index begin, end;
     bool is_flat;  ///< Every variable that it moves has alpha 1.
+    /// It and the next ones, one for each lane, are equally long and move no variable in common.
+    bool leads_bundle = false;
   };
   std::vector<Line::Entry> entries;
   std::vector<Direction> directions;
+  bool has_bundles = false;
 };
 
 class PoolBuilder {
@@ -45,6 +49,7 @@ class PoolBuilder {
     constexpr double rounding = 1e-9;
     const Index wanted =
         std::clamp(cheap_pool, least_a_dimension * form_.dimension(), most_a_dimension * form_.dimension());
+    if (add_swaps(wanted)) return finish();
     for (Index round = 0; round < most_rounds && Index(pool_.directions.size()) < wanted; ++round) {
       std::vector<Indices> block;
       double freedom = 0;
@@ -146,6 +151,23 @@ class PoolBuilder {
     }
   }
 
+  /// Where elimination gave long directions, there may be far shorter ones. If those span the hull, they
+  /// replace the pool, and it returns true.
+  bool add_swaps(Index wanted) {
+    constexpr std::size_t least_long = 12;
+    if (form_.weights() > SwapSearch::most_weights || form_.equalities() == 0 || pool_.entries.size() < least_long * pool_.directions.size()) return false;
+    SwapSearch search(form_, spread_, interrupt_);
+    const std::vector<Terms> swaps = search.find(wanted);
+    const bool spans = search.spans(swaps);
+    if (spans) pool_ = {};
+    for (const Terms& swap : swaps) {
+      for (const auto& [i, slope] : swap) add_slope(i, slope);
+      add_slacks();
+      end_direction();
+    }
+    return spans;
+  }
+
   void add_slope(Index i, double slope) {
     if (slopes_[i] == 0) touched_.push_back(i);
     slopes_[i] = cancelling_difference(slopes_[i], -slope);
@@ -178,16 +200,46 @@ class PoolBuilder {
     pool_.directions.push_back(direction);
   }
 
-  /// Shuffles the directions, and lays their entries out in that order for the cache.
+  /// Moves directions that can join the one at `first` up behind it. Returns whether they fill the lanes.
+  bool gather_bundle(std::size_t first, Indices& last_bundle) {
+    constexpr std::size_t most_looked_at = 256;
+    constexpr Index least_entries = 3;  // Two variables are drawn exactly.
+    auto& directions = pool_.directions;
+    const Index length = directions[first].end - directions[first].begin;
+    if (length < least_entries || length > LaneMoves::most_entries) return false;
+    std::size_t next = first;
+    for (std::size_t d = first; d < std::min(first + most_looked_at, directions.size()); ++d) {
+      const Line line{pool_.entries.data() + directions[d].begin, pool_.entries.data() + directions[d].end};
+      const auto is_free = [&](const Line::Entry& entry) {
+        return last_bundle[entry.index] != Index(first) && form_.alpha[entry.index] >= LineMoves::least_sliced_alpha;
+      };
+      if (line.last - line.first != length || directions[d].is_flat || !std::all_of(line.begin(), line.end(), is_free)) {
+        if (d == first) return false;
+        continue;
+      }
+      for (const Line::Entry& entry : line) last_bundle[entry.index] = Index(first);
+      std::swap(directions[next++], directions[d]);
+      if (next == first + lane_count) return true;
+    }
+    return false;
+  }
+
+  /// Shuffles the directions, bundles those that it can, and lays their entries out in that order for the cache.
   DirectionPool finish() {
     shuffle(pool_.directions);
     DirectionPool ordered;
+    Indices last_bundle(form_.size(), -1);  // That each variable was in.
+    for (std::size_t d = 0; d < pool_.directions.size();) {
+      const bool leads = gather_bundle(d, last_bundle);
+      ordered.has_bundles |= pool_.directions[d].leads_bundle = leads;
+      d += leads ? lane_count : 1;
+    }
     ordered.entries.reserve(pool_.entries.size());
-    for (const auto [begin, end, is_flat] : pool_.directions) {
+    for (const auto [begin, end, is_flat, leads_bundle] : pool_.directions) {
       const Index start = Index(ordered.entries.size());
       ordered.entries.insert(ordered.entries.end(), pool_.entries.begin() + begin,
                              pool_.entries.begin() + end);
-      ordered.directions.push_back({start, start + end - begin, is_flat});
+      ordered.directions.push_back({start, start + end - begin, is_flat, leads_bundle});
     }
     return ordered;
   }

@@ -20,6 +20,8 @@ struct Line {
 /// Keeps the density prod x^(alpha - 1) within the form's bounds. It only points to its arguments.
 class LineMoves {
  public:
+  static constexpr double least_sliced_alpha = 0.5;  ///< Slice sampling is slow beside a steeper pole.
+
   LineMoves(const StandardForm& form, const Vector& alpha)
       : alpha_(alpha.data()), lower_(form.lower.data()), upper_(form.upper.data()) {}
 
@@ -35,7 +37,6 @@ class LineMoves {
   }
 
   void move(Line line, double* x, Engine& rng) {
-    constexpr double least_sliced_alpha = 0.5;  // Slice sampling is slow beside a steeper pole.
     End low{-infinity}, high{infinity};
     for (const Entry& entry : line) {
       const auto [behind, ahead] = reach(entry, x);
