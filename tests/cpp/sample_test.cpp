@@ -31,6 +31,9 @@ const Tuning tunings[] = {{kernel_named("tilt"), 4, 0, 0, 8},
                           {kernel_named("isotropic"), 30},
                           {kernel_named("jump"), 2},
                           {kernel_named("size_biased"), 1, 0, 1},
+                          {kernel_named("flow"), 4, 0, 0, 2},
+                          {kernel_named("flow"), 2, 0, 3},
+                          {kernel_named("blocks")},
                           {kernel_named("facets"), 2, 0, 0, 0, 1.6, 0.5}};
 const Vector ordered_means = Eigen::Vector4d(25, 13, 7, 3) / 48;
 

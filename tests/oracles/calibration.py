@@ -15,6 +15,7 @@ import numpy as np
 from numpy.random import Generator
 from problems import Array, Problem, make_problem
 from scipy import stats
+from structured_problems import STRUCTURED
 from truths import by_rejection, log_dirichlet, worst_z
 
 import polyakit as pk
@@ -112,6 +113,7 @@ class Campaign:
     bias: float = 1  # The sampler gets every alpha times this.
     least_alpha: float = 1e-3
     most_size: int = 300
+    is_structured: bool = False
     kernels: Counter[str] = field(default_factory=Counter)
     ranks: dict[str, list[list[float]]] = field(default_factory=lambda: defaultdict(list))
     gaps: dict[int, float] = field(default_factory=dict)
@@ -120,7 +122,10 @@ class Campaign:
 
     def test(self, seed: int) -> None:
         rng = np.random.default_rng(seed)
-        if by_ranks := seed % 3 > 0:
+        by_ranks = self.is_structured or seed % 3 > 0
+        if self.is_structured:
+            problem, truth = STRUCTURED[seed % len(STRUCTURED)](rng)
+        elif by_ranks:
             problem, truth = problem_around_a_draw(rng, self.least_alpha, self.most_size)
         else:
             problem, truth = problem_for_rejection(rng, self.least_alpha)
@@ -181,11 +186,13 @@ def main() -> None:
     parser.add_argument("--problems", type=int, default=5000)
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--planted", type=int, metavar="PROBLEMS", help="show that a 2%% bias is caught")
+    parser.add_argument("--structured", action="store_true", help="test bounds, strata, tables and groups")
     options = parser.parse_args()
     if options.planted:
         report_planted_bias(options.planted)
     else:
-        report(Campaign().run(range(options.first_seed, options.first_seed + options.problems)))
+        seeds = range(options.first_seed, options.first_seed + options.problems)
+        report(Campaign(is_structured=options.structured).run(seeds))
 
 
 if __name__ == "__main__":

@@ -63,3 +63,28 @@ def worst_z(draws: Array, truth: Array) -> float:
         pooled = (ours * len(draws) / 2 + true * len(truth)) / (len(draws) / 2 + len(truth))
         worst = max(worst, np.max(np.abs(ours - true) / np.sqrt(scale * (pooled * (1 - pooled) + 4 * scale))))
     return float(worst)
+
+
+def leaning_on_chords(problem: Problem, draws: Array, directions: Array) -> float:
+    """In standard errors: how far a concave sum exceeds its mean on the chord through each draw.
+
+    The means are by quadrature. Alphas that are too large give a positive gap, and too small a negative.
+    """
+    points, n = draws.reshape(-1, draws.shape[-1]), len(problem.alpha)
+    lower, upper = np.broadcast_to((0, np.inf) if problem.bounds is None else problem.bounds, (n, 2)).T
+    nodes, masses = np.polynomial.legendre.leggauss(24)
+    angles = (nodes + 1) * np.pi / 4  # The square of a sine cancels poles at the ends.
+    places, masses = np.sin(angles) ** 2, masses * np.sin(2 * angles)
+    slacks, gaps = problem.b_ub - points @ problem.a_ub.T, np.zeros(len(points))
+    scale = problem.alpha**0.5 / points.mean(axis=0) ** 0.5
+    for direction in directions:
+        moved = np.flatnonzero(direction)
+        x, slope = points[:, moved], direction[moved]
+        speeds = np.c_[-slope / (x - lower[moved]), slope / (upper[moved] - x)]
+        speeds = np.c_[speeds, problem.a_ub @ direction / slacks]
+        low, high = 1 / speeds.min(axis=1, keepdims=True), 1 / speeds.max(axis=1, keepdims=True)
+        chords = x[:, None] + (low + (high - low) * places)[..., None] * slope
+        weights = masses * special.softmax(np.log(chords) @ (problem.alpha[moved] - 1), axis=1)
+        gaps += np.sqrt(x) @ scale[moved] - np.average(np.sqrt(chords) @ scale[moved], 1, weights)
+    batches = gaps.reshape(40, -1).mean(axis=1)
+    return float(batches.mean() / batches.std(ddof=1) * np.sqrt(len(batches)))

@@ -5,6 +5,7 @@ from functools import cache
 
 import numpy as np
 import problems
+import structured_problems
 
 import polyakit as pk
 from polyakit._run.chains import Snapshot
@@ -24,6 +25,7 @@ KERNELS = [
     "axes",
 ]
 KERNELS += ["billiard", "billiard with a force", "isotropic", "jump", "pivot with jumps", "size_biased"]
+KERNELS += ["flow", "flow with moves", "blocks", "circuits in lanes"]
 
 
 def posterior_of(problem):
@@ -66,6 +68,15 @@ def empty_run(name):
         rows = {"A_eq": [[0, 1, 8, 10]], "b_eq": [0.7], "bounds": (0, 0.6)}
         posterior = pk.ConstrainedDirichlet([50, 50, 0.01, 0.01], **rows)
         return run_of(posterior, 3, kernel=kernel, thin=3, moves=1)
+    elif kernel == "flow":
+        posterior = posterior_of(structured_problems.bounded_weights(np.random.default_rng(0), 24)[0])
+        return run_of(posterior, 3, kernel=kernel, thin=3, looseness=2.0, moves=7 * (name != "flow"))
+    elif name == "blocks":
+        posterior = posterior_of(structured_problems.separate_groups(np.random.default_rng(0), size=6)[0])
+        return run_of(posterior, 3, kernel=kernel, thin=3)
+    elif name == "circuits in lanes":
+        posterior = pk.ConstrainedDirichlet(np.full(60, 1.5), A_eq=[np.arange(60) ** 0.5], b_eq=[5])
+        return run_of(posterior, 3, kernel=kernel, thin=3, moves=20)
     elif name == "billiard":
         posterior = posterior_of(problems.capped(20))
     run = posterior.sample(0, chains=3, method=method, thin=3, rng=1)

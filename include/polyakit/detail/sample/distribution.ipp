@@ -48,6 +48,7 @@ POLYAKIT_INLINE Sampler Distribution::sampler(const Tuning& tuning, const Interr
                         tuning.moves <= most_moves_a_variable * target_->form->fixed.size() &&
                         std::isfinite(tuning.looseness + tuning.time + tuning.step);
   detail::sampling::SharedTables tables(*target_, interrupt);
+  tables.warm_up = detail::sampling::warm_up_part;
   auto kernel = is_sound ? make_kernel(tables, tuning) : nullptr;
   detail::require(kernel != nullptr, "the tuning does not suit this problem");
   return {target_, std::move(kernel), tuning};

@@ -3,28 +3,32 @@
 #pragma once
 
 #include <polyakit/detail/sample/kernels/flow/step.hpp>
-#include <polyakit/detail/sample/kernels/kernel.hpp>
+#include <polyakit/detail/sample/kernels/hit_and_run.hpp>
 #include <polyakit/detail/sample/kernels/tilt/plan.hpp>
 
 namespace polyakit::detail::sampling {
 
 /// Inequalities looser than `Tuning::looseness` are checked, not solved for. So are the weights' bounds, if
-/// `Tuning::moves` is 1.
+/// `Tuning::step` is 1. `Tuning::moves` is the hit-and-run moves between two batches of proposals.
 class Flow : public Cloneable<Flow> {
  public:
+  using Companion = HitAndRun<Circuits>;
+
   static std::vector<Candidate> candidates(const Target& target) {
     constexpr double looseness = 2, most_rows = 64;
     constexpr Index many_bounds = 24, many_strata = 12;  // With fewer, the tilt does as well.
     const StandardForm& form = *target.form;
-    const Index bounded = Index(indices_where(form.weights(), [&](Index i) { return form.is_bounded(i); }).size());
+    const Index bounded =
+        Index(indices_where(form.weights(), [&](Index i) { return form.is_bounded(i); }).size());
     const bool has_many_strata = form.strata() >= many_strata;
     if (bounded < many_bounds && !has_many_strata) return {};
-    const double rows = double(form.equalities() + Index(tight_slacks(form, *target.centre, looseness).size()));
+    const double rows =
+        double(form.equalities() + Index(tight_slacks(form, *target.centre, looseness).size()));
     if (rows > most_rows || rows * double(form.size()) > most_row_entries) return {};
     Tuning tuning;
     tuning.looseness = looseness;
     std::vector<Candidate> list{{tuning, double(form.size()) * (8 + 0.2 * rows + 0.02 * rows * rows)}};
-    if (has_many_strata && bounded > 0) list.emplace_back(list.front()).tuning.moves = 1;
+    if (has_many_strata && bounded > 0) list.emplace_back(list.front()).tuning.step = 1;
     return list;
   }
 
@@ -35,7 +39,7 @@ class Flow : public Cloneable<Flow> {
     for (Index s : tight) source.push_back(form.weights() + s);
     StandardForm part = form.keeping(tight);
     part.interior = tables.target.centre->x(source);
-    if (tuning.moves == 1) {
+    if (tuning.step == 1) {
       part.lower.head(form.weights()).setZero();
       part.upper.head(form.weights()).setConstant(infinity);
     }
@@ -43,20 +47,31 @@ class Flow : public Cloneable<Flow> {
     if (!laws->is_usable) return nullptr;
     Indices variable;
     for (Index i : laws->variable) variable.push_back(source[i]);
-    return std::make_unique<Flow>(tables.target.form, std::move(laws), std::move(variable));
+    auto kernel = std::make_unique<Flow>(tables.target.form, std::move(laws), std::move(variable));
+    if (tuning.moves > 0) kernel->companion_.emplace(tables, tuning.moves);
+    return kernel;
   }
 
   Flow(std::shared_ptr<const StandardForm> form, std::shared_ptr<const FlowLaws> laws, Indices variable)
-      : form_(std::move(form)), step_(std::move(laws)), variable_(std::move(variable)), by_column_(variable_.size()), x_(form_->size()) {
+      : form_(std::move(form)),
+        step_(std::move(laws)),
+        variable_(std::move(variable)),
+        by_column_(variable_.size()),
+        x_(form_->size()) {
     std::vector<bool> is_solved(form_->size());
     for (Index i : variable_) is_solved[i] = true;
     loose_ = indices_where(form_->slacks(), [&](Index s) { return !is_solved[form_->weights() + s]; });
   }
 
-  Review review(const Target&, const Tuning&, const PilotCounts& pilot) const override {
+  Review review(const Target&, const Tuning& tuning, const PilotCounts& pilot) const override {
     constexpr double least_acceptance = 0.1;
     const double acceptance = pilot.acceptance();
-    return acceptance < least_acceptance ? Review::give_up() : Review::go_on(1 + 2.5 * (1 / acceptance - 1));
+    if (acceptance < least_acceptance) return Review::give_up();
+    // Where a lever comes near a bound the weights have a long tail, and the flow alone sticks there.
+    if (companion_ || !step_.laws().has_levers) return Review::go_on(1 + 2.5 * (1 / acceptance - 1));
+    Tuning accompanied = tuning;
+    accompanied.moves = form_->dimension();
+    return Review::retune(accompanied);
   }
 
   /// The memory is the log of the weight.
@@ -67,34 +82,22 @@ class Flow : public Cloneable<Flow> {
     state.batch_used = lane_count;
   }
 
-  /// Under the target, theta is normal and independent of x.
   void draw_memory(ChainState& state, Engine& rng) override {
-    constexpr int most_batches = 16;
     // A start that outweighs a typical state this much has next to no mass, and must not hold the chain.
     constexpr double most_log_excess = 6;
-    for (Index c = 0; c < by_column_.size(); ++c) by_column_[c] = state.x[variable_[c]];
-    LaneEngine engine(rng());
-    double own = NAN, typical = NAN;
-    for (int batch = 0; batch < most_batches && std::isnan(own + typical); ++batch) {
-      step_.draw_behind(by_column_, engine);
-      const Lanes behind = step_.take();
+    double typical = -infinity;
+    for (int batch = 0; batch < most_batches && typical == -infinity; ++batch) {
       propose(rng());
-      for (int lane = 0; lane < lane_count; ++lane) {
-        if (std::isnan(own)) own = behind[lane];
-        typical = std::fmax(typical, log_weights_[lane]);
-      }
+      for (int lane = 0; lane < lane_count; ++lane) typical = std::fmax(typical, log_weights_[lane]);
     }
-    state.memory[0] = std::fmax(std::fmin(own, typical + most_log_excess), -infinity);
+    state.memory[0] = std::min(weigh(state.x, rng), typical + most_log_excess);
   }
 
   /// Skipping a proposal that breaks a constraint is exact, since proposals do not depend on the state.
   void sweep(ChainState& state, Engine& rng) override {
     constexpr int most_skipped = 16;
     for (int skipped = 0; skipped < most_skipped; ++skipped) {
-      if (state.batch_used >= lane_count) {
-        state.batch_seed = rng();
-        state.batch_used = 0;
-      }
+      if (state.batch_used >= lane_count) begin_batch(state, rng);
       if (state.batch_seed != seed_) propose(state.batch_seed);
       const int lane = static_cast<int>(state.batch_used++);
       if (std::isnan(log_weights_[lane])) continue;
@@ -108,6 +111,31 @@ class Flow : public Cloneable<Flow> {
   }
 
  private:
+  static constexpr int most_batches = 16;
+
+  void begin_batch(ChainState& state, Engine& rng) {
+    state.batch_seed = rng();
+    state.batch_used = 0;
+    if (!companion_) return;
+    companion_->sweep(state, rng);
+    work += std::exchange(companion_->work, 0);
+    state.memory[0] = weigh(state.x, rng);
+  }
+
+  /// Draws theta, which under the target is independent of x, and returns the log weight of the pair. It is
+  /// infinite if x could not have been proposed, as such a state must not be left.
+  double weigh(const Vector& x, Engine& rng) {
+    for (Index c = 0; c < by_column_.size(); ++c) by_column_[c] = x[variable_[c]];
+    LaneEngine engine(rng());
+    for (int batch = 0; batch < most_batches; ++batch) {
+      step_.draw_behind(by_column_, engine);
+      const Lanes log_weights = step_.take();
+      for (int lane = 0; lane < lane_count; ++lane)
+        if (!std::isnan(log_weights[lane])) return log_weights[lane];
+    }
+    return infinity;
+  }
+
   void propose(std::uint64_t seed) {
     const StandardForm& form = *form_;
     seed_ = seed;
@@ -126,6 +154,7 @@ class Flow : public Cloneable<Flow> {
 
   std::shared_ptr<const StandardForm> form_;
   FlowStep step_;
+  std::optional<Companion> companion_;
   Indices variable_;  ///< Of each column, in the whole form.
   Indices loose_;     ///< The slacks left out.
   Vector by_column_;

@@ -58,6 +58,8 @@ struct ChordStep {
   bool is_accepted = false;
 };
 
+class Kernel;
+
 /// What kernels are built from. It keeps the tables that several tunings share.
 class SharedTables {
  public:
@@ -73,6 +75,9 @@ class SharedTables {
 
   const Target& target;
   const Interrupt interrupt;
+  /// Chooses a kernel for a part of the problem. The warm-up lends it, since it knows the kernels.
+  std::pair<std::unique_ptr<Kernel>, Tuning> (*warm_up)(const std::shared_ptr<const Target>&,
+                                                        const Interrupt&) = nullptr;
 
  private:
   std::map<std::type_index, std::shared_ptr<const void>> tables_;

@@ -5,9 +5,10 @@
 
 #include <polyakit/detail/sample/kernels/axes.hpp>
 #include <polyakit/detail/sample/kernels/billiard.hpp>
+#include <polyakit/detail/sample/kernels/blocks.hpp>
 #include <polyakit/detail/sample/kernels/facets.hpp>
-#include <polyakit/detail/sample/kernels/gaps.hpp>
 #include <polyakit/detail/sample/kernels/flow.hpp>
+#include <polyakit/detail/sample/kernels/gaps.hpp>
 #include <polyakit/detail/sample/kernels/hit_and_run.hpp>
 #include <polyakit/detail/sample/kernels/isotropic.hpp>
 #include <polyakit/detail/sample/kernels/jump.hpp>
@@ -66,6 +67,7 @@ inline constexpr KernelType kernel_types[] = {
     kernel_type<Facets>("facets", Method::billiard),
     kernel_type<Gaps>("gaps", Method::tilt),
     kernel_type<Flow>("flow", Method::tilt),
+    kernel_type<Blocks>("blocks", Method::automatic),
 };
 
 inline const KernelType& type_of(KernelKind kind) {

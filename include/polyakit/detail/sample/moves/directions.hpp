@@ -155,7 +155,9 @@ class PoolBuilder {
   /// replace the pool, and it returns true.
   bool add_swaps(Index wanted) {
     constexpr std::size_t least_long = 12;
-    if (form_.weights() > SwapSearch::most_weights || form_.equalities() == 0 || pool_.entries.size() < least_long * pool_.directions.size()) return false;
+    if (form_.weights() > SwapSearch::most_weights || form_.equalities() == 0 ||
+        pool_.entries.size() < least_long * pool_.directions.size())
+      return false;
     SwapSearch search(form_, spread_, interrupt_);
     const std::vector<Terms> swaps = search.find(wanted);
     const bool spans = search.spans(swaps);
@@ -200,31 +202,36 @@ class PoolBuilder {
     pool_.directions.push_back(direction);
   }
 
-  /// Moves directions that can join the one at `first` up behind it. Returns whether they fill the lanes.
+  /// If enough directions can join the one at `first` to fill the lanes, moves them up behind it.
   bool gather_bundle(std::size_t first, Indices& last_bundle) {
     constexpr std::size_t most_looked_at = 256;
     constexpr Index least_entries = 3;  // Two variables are drawn exactly.
     auto& directions = pool_.directions;
     const Index length = directions[first].end - directions[first].begin;
     if (length < least_entries || length > LaneMoves::most_entries) return false;
-    std::size_t next = first;
+    std::size_t chosen[lane_count], count = 0;
     for (std::size_t d = first; d < std::min(first + most_looked_at, directions.size()); ++d) {
       const Line line{pool_.entries.data() + directions[d].begin, pool_.entries.data() + directions[d].end};
       const auto is_free = [&](const Line::Entry& entry) {
-        return last_bundle[entry.index] != Index(first) && form_.alpha[entry.index] >= LineMoves::least_sliced_alpha;
+        return last_bundle[entry.index] != Index(first) &&
+               form_.alpha[entry.index] >= LineMoves::least_sliced_alpha;
       };
-      if (line.last - line.first != length || directions[d].is_flat || !std::all_of(line.begin(), line.end(), is_free)) {
+      if (line.last - line.first != length || directions[d].is_flat ||
+          !std::all_of(line.begin(), line.end(), is_free)) {
         if (d == first) return false;
         continue;
       }
       for (const Line::Entry& entry : line) last_bundle[entry.index] = Index(first);
-      std::swap(directions[next++], directions[d]);
-      if (next == first + lane_count) return true;
+      chosen[count++] = d;
+      if (count < lane_count) continue;
+      for (std::size_t k = 0; k < count; ++k) std::swap(directions[first + k], directions[chosen[k]]);
+      return true;
     }
     return false;
   }
 
-  /// Shuffles the directions, bundles those that it can, and lays their entries out in that order for the cache.
+  /// Shuffles the directions, bundles those that it can, and lays their entries out in that order for the
+  /// cache.
   DirectionPool finish() {
     shuffle(pool_.directions);
     DirectionPool ordered;

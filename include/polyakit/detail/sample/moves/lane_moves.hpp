@@ -62,7 +62,8 @@ class LaneMoves {
   Lanes slice(Lanes low, Lanes high, Index length) {
     constexpr int most_shrinks = 100;  // By then the interval is below rounding.
     const auto squares = [](Lanes z) { return z * z + (1 - z) * (1 - z); };
-    const Lanes behind = sqrt(max(-low, broadcast(least_testable))), ahead = sqrt(max(high, broadcast(least_testable)));
+    const Lanes behind = sqrt(max(-low, broadcast(least_testable))),
+                ahead = sqrt(max(high, broadcast(least_testable)));
     const Lanes start = behind / (behind + ahead);
     const Lanes scale = squares(start) * squares(start) * (behind + ahead) / (start * ahead);
     const Lanes inverse_level = scale / engine_.uniform();

@@ -45,6 +45,9 @@ inline double warm_up_budget(const StandardForm& form) {
                   double(form.size()) * (warm_up_budget_a_variable + work_a_squared_row * rows * rows));
 }
 
+inline std::pair<std::unique_ptr<Kernel>, Tuning> warm_up_part(const std::shared_ptr<const Target>& target,
+                                                               const Interrupt& interrupt);
+
 /// Always advances the pilot that could still be cheapest, until that one is measured.
 /// If the user sets the thinning, it settles for the most promising pilot when the budget ends.
 inline Pilot race(const std::shared_ptr<const Target>& shared_target, const RowMatrixView& outmat,
@@ -56,6 +59,7 @@ inline Pilot race(const std::shared_ptr<const Target>& shared_target, const RowM
   for (const Candidate& candidate : list_candidates(target, method, !must_mix))
     pilots.emplace_back(candidate);
   Pilot::Context context{shared_target, outmat, seed, options.threads, options.interrupt};
+  context.tables.warm_up = warm_up_part;
   constexpr double share_if_thinned = 0.03;
   const double budget = warm_up_budget(*target.form) * (must_mix ? 1 : share_if_thinned);
   // A pilot must promise a clear gain over one that is measured, or it is not worth its pilot runs.
@@ -84,6 +88,17 @@ inline Pilot race(const std::shared_ptr<const Target>& shared_target, const RowM
   throw MixingError(message("the warm-up found no way to nearly independent draws within its budget; ",
                             method == Method::automatic ? "" : "try the automatic method, or ",
                             "set thin yourself, and judge the run by its effective sample size and R-hat"));
+}
+
+/// With a fixed seed, so that the same problem gives the same kernel.
+inline std::pair<std::unique_ptr<Kernel>, Tuning> warm_up_part(const std::shared_ptr<const Target>& target,
+                                                               const Interrupt& interrupt) {
+  WarmUpOptions options;
+  options.threads = 1;
+  options.interrupt = interrupt;
+  const RowMatrix no_outputs;
+  Pilot winner = race(target, no_outputs, 0, options);
+  return {std::move(winner.kernel), winner.tuning};
 }
 
 }  // namespace polyakit::detail::sampling

@@ -36,9 +36,12 @@ class FlowLaws {
     velocities.resize(variable.size());
     samplers.resize(variable.size());
     Vector slope_at_lower = rate.cwiseInverse();  // Of the velocity.
+    Vector leverage = rows.basis(variable, Eigen::indexing::all).rowwise().squaredNorm();
+    const Vector in_stratum = rows.stratum_part(variable).cwiseAbs2();
     for (Group& group : groups) {
       if (group.is_simplex || group.begin == group.end) continue;
       group.spread = group.of(spread_).norm();
+      group.of(leverage) += group.of(in_stratum);
       poll(interrupt);
       for (Index c = group.begin; c < group.end; ++c) {
         velocities[c] = Velocity(Quadrature(law(c)));
@@ -48,6 +51,7 @@ class FlowLaws {
       }
     }
     limit_pushes(slope_at_lower);
+    has_levers = (alpha.array() <= greatest_lever_alpha && leverage.array() > least_lever_leverage).any();
   }
 
   Index size() const { return alpha.size(); }
@@ -60,11 +64,12 @@ class FlowLaws {
   /// The rows other than strata, a column each. Under these laws they and the strata are uncorrelated, and
   /// they have unit variances.
   Matrix coefficients;
-  Vector middle;      ///< A point that meets the rows.
+  Vector middle;  ///< A point that meets the rows.
   Vector least_push, most_push;
   std::vector<Velocity> velocities;
   std::vector<TruncatedGammaSampler> samplers;
   bool is_usable = false;
+  bool has_levers = false;  ///< A simplex's own sum does not count towards that.
 
  private:
   TruncatedGamma law(Index c) const { return {alpha[c], rate[c], lower[c], upper[c]}; }
@@ -75,12 +80,14 @@ class FlowLaws {
       const double share = form.share[Index(groups.size())];
       const Index begin = Index(variable.size());
       variable.insert(variable.end(), members.begin(), members.end());
-      groups.push_back({begin, Index(variable.size()), share,
-                        std::none_of(members.begin(), members.end(), [&](Index i) { return form.is_bounded(i); })});
+      groups.push_back(
+          {begin, Index(variable.size()), share,
+           std::none_of(members.begin(), members.end(), [&](Index i) { return form.is_bounded(i); })});
       for (Index i : members) highest[i] = std::min(highest[i], share);
     }
     groups.push_back({form.weights(), form.size(), 0, false});
-    const Vector ceilings = form.rhs.tail(form.slacks()).cwiseAbs() + form.A_ub.cwiseAbs() * highest.head(form.weights());
+    const Vector ceilings =
+        form.rhs.tail(form.slacks()).cwiseAbs() + form.A_ub.cwiseAbs() * highest.head(form.weights());
     highest.tail(form.slacks()) = highest.tail(form.slacks()).cwiseMin(ceilings);
     for (Index i = form.weights(); i < form.size(); ++i) variable.push_back(i);
     alpha = form.alpha(variable);
@@ -117,13 +124,15 @@ class FlowLaws {
     least_push = -furthest / spread_.array();
     most_push = -least_push;
     for (Index c = 0; c < size(); ++c)
-      if (alpha[c] < 1 && lower[c] == 0) most_push[c] = std::min(most_push[c], most_pole_shrinkage / slope_at_lower[c]);
+      if (alpha[c] < 1 && lower[c] == 0)
+        most_push[c] = std::min(most_push[c], most_pole_shrinkage / slope_at_lower[c]);
   }
 
   void find_moments() {
     for (const Group& group : groups) {
       if (group.is_simplex) {
-        group.of(rate).array() += balancing_shift(group.of(alpha).array(), group.of(rate).array(), group.share);
+        group.of(rate).array() +=
+            balancing_shift(group.of(alpha).array(), group.of(rate).array(), group.share);
         approximate_moments(group.of(alpha), group.of(rate), group.of(mean_), group.of(spread_));
         continue;
       }

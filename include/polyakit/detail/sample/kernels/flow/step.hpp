@@ -20,6 +20,8 @@ class FlowStep {
         velocities_(points.size()),
         pushes_(points.size()) {}
 
+  const FlowLaws& laws() const { return *laws_; }
+
   /// Draws `points` from the laws. Returns the lanes that it filled.
   LaneMask draw(LaneEngine& engine) {
     const FlowLaws& laws = *laws_;
@@ -39,9 +41,9 @@ class FlowStep {
   void draw_behind(const Vector& x, LaneEngine& engine) {
     const FlowLaws& laws = *laws_;
     for (Lanes& entry : theta_) entry = engine.normal();
-    for (Index h = 0; h < groups_; ++h)
-      theta_[h] *= has_own_theta(h) ? 1 / laws.groups[h].spread : 0;
+    for (Index h = 0; h < groups_; ++h) theta_[h] *= has_own_theta(h) ? 1 / laws.groups[h].spread : 0;
     find_pushes();
+    work += 100 * double(laws.size());
     for (const Group& group : laws.groups) {
       if (!group.is_simplex) {
         for (Index c = group.begin; c < group.end; ++c) points[c] = invert(c, x[c]);
@@ -55,7 +57,8 @@ class FlowStep {
     }
   }
 
-  /// Moves `points` onto the rows. Returns the log of the importance weight, or NaN where there is no proposal.
+  /// Moves `points` onto the rows. Returns the log of the importance weight, or NaN where there is no
+  /// proposal.
   Lanes take() {
     solve();
     find_pushes();
@@ -64,9 +67,11 @@ class FlowStep {
       const double spread = k >= groups_ ? 1 : has_own_theta(k) ? laws_->groups[k].spread : 0;
       log_weight -= spread * spread / 2 * theta_[k] * theta_[k];
     }
-    for (const Group& group : laws_->groups) log_weight += group.is_simplex ? move_simplex(group) : move_each(group);
+    for (const Group& group : laws_->groups)
+      log_weight += group.is_simplex ? move_simplex(group) : move_each(group);
     const double rows = double(laws_->rows());
-    work += 200 + double(laws_->size()) * (20 + rows * (1.5 + 0.15 * rows)) + double(groups_) * (30 + 0.4 * rows * rows);
+    work += 200 + double(laws_->size()) * (20 + rows * (1.5 + 0.15 * rows)) +
+            double(groups_) * (30 + 0.4 * rows * rows);
     return log_weight;
   }
 
@@ -89,16 +94,17 @@ class FlowStep {
       const Group& group = laws.groups[h];
       Lanes excess{}, total{};
       for (Index c = group.begin; c < group.end; ++c) {
-        total += velocities_[c] = group.is_simplex
-                                      ? points[c] * (1 / laws.rate[c])
-                                      : laws.velocities[c](points[c] - laws.lower[c], laws.upper[c] - points[c]).first;
+        total += velocities_[c] =
+            group.is_simplex ? points[c] * (1 / laws.rate[c])
+                             : laws.velocities[c](points[c] - laws.lower[c], laws.upper[c] - points[c]).first;
         excess += pushes_[c] = points[c] - laws.middle[c];
       }
       const bool is_stratum = h + 1 < groups_;
       theta_[h] = is_stratum ? excess : Lanes{};
       hessian_.diagonal[h] = is_stratum ? total : broadcast(1);
       for (Index k = 0; k < laws.rows() && is_stratum; ++k)
-        hessian_.cross(h)[k] = dot(&laws.coefficients(group.begin, k), &velocities_[group.begin], group.end - group.begin);
+        hessian_.cross(h)[k] =
+            dot(&laws.coefficients(group.begin, k), &velocities_[group.begin], group.end - group.begin);
     }
     for (Index first = 0; first < laws.size(); first += block_size) {
       const Index count = std::min(block_size, laws.size() - first);
@@ -107,7 +113,8 @@ class FlowStep {
         const double* row = &laws.coefficients(first, j);
         theta_[groups_ + j] += dot(row, &pushes_[first], count);
         for (Index i = 0; i < count; ++i) weighted[i] = row[i] * velocities_[first + i];
-        for (Index k = 0; k <= j; ++k) hessian_.dense(j)[k] += dot(&laws.coefficients(first, k), weighted, count);
+        for (Index k = 0; k <= j; ++k)
+          hessian_.dense(j)[k] += dot(&laws.coefficients(first, k), weighted, count);
       }
     }
     hessian_.factor();
@@ -133,7 +140,8 @@ class FlowStep {
       const Lanes y = points[c], push = pushes_[c];
       const auto [velocity, slope] = laws.velocities[c](y - laws.lower[c], laws.upper[c] - y);
       const Lanes x = points[c] = y - push * velocity;
-      is_valid &= (x > laws.lower[c]) & (x < laws.upper[c]) & (push > laws.least_push[c]) & (push < laws.most_push[c]);
+      is_valid &= (x > laws.lower[c]) & (x < laws.upper[c]) & (push > laws.least_push[c]) &
+                  (push < laws.most_push[c]);
       sum += log(1 - push * slope) + laws.rate[c] * push * velocity;
       if (laws.alpha[c] != 1) sum += (laws.alpha[c] - 1) * log(x / y);
     }

@@ -30,8 +30,9 @@ inline void approximate_moments(const VectorView& alphas, const VectorView& rate
   means = alpha / rate - shrinkage * shares * (rate.inverse() - (shares / rate).sum());
 }
 
-/// Draws exactly, for any positive rates, and returns the lanes that it filled. Gamma variates that are scaled
-/// to the share have u^-a in place of exp(-u), for u = rate . x and a = sum alpha. Rejection mends that.
+/// Draws exactly, for any positive rates, and returns the lanes that it filled. Gamma variates that are
+/// scaled to the share have u^-a in place of exp(-u), for u = rate . x and a = sum alpha. Rejection mends
+/// that.
 inline LaneMask draw_tilted_dirichlet(LaneEngine& engine, const VectorView& alphas, const VectorView& rates,
                                       double share, Lanes* out, Lanes* scratch, double& work) {
   constexpr int most_tries = 100;

@@ -50,8 +50,8 @@ struct Quadrature {
   }
 };
 
-/// v = 1 / (a / below + b / above + c), with none of a, b and c negative. Whatever they are, it is concave and
-/// vanishes at both bounds. They are fitted to the law's Stein kernel: a small step along that velocity
+/// v = 1 / (a / below + b / above + c), with none of a, b and c negative. Whatever they are, it is concave
+/// and vanishes at both bounds. They are fitted to the law's Stein kernel: a small step along that velocity
 /// changes the law's rate and nothing else.
 class Velocity {
  public:
@@ -109,11 +109,11 @@ class TruncatedGammaSampler {
     lowest_power_ = std::pow(lower / upper, alpha);
     const double fall = std::max(std::abs(rate - slope_) * law.width(), tiny);
     const double peak = rate > slope_ ? lower : upper;
-    const double log_masses[] = {
-        (alpha - 1) * std::log(touch_) + slope_ * (peak - touch_) - rate * peak +
-            std::log(-std::expm1(-fall) / fall * law.width()),
-        alpha * std::log(upper) + std::log((1 - lowest_power_) / alpha) - std::min(rate * lower, rate * upper),
-        std::lgamma(alpha) - alpha * std::log(rate)};
+    const double log_masses[] = {(alpha - 1) * std::log(touch_) + slope_ * (peak - touch_) - rate * peak +
+                                     std::log(-std::expm1(-fall) / fall * law.width()),
+                                 alpha * std::log(upper) + std::log((1 - lowest_power_) / alpha) -
+                                     std::min(rate * lower, rate * upper),
+                                 std::lgamma(alpha) - alpha * std::log(rate)};
     double least = infinity;
     for (int k = 0; k < 3; ++k)
       if (std::isfinite(log_masses[k]) && log_masses[k] < least) {
