@@ -101,20 +101,58 @@ void the_centre_is_stationary() {
 
 void the_tilt_meets_the_rows() {
   const StandardForm form = mixed_form();
-  const auto system = std::make_shared<TiltSystem>(form, find_centre(form, 0, {}), Interrupt());
-  for (int period : {1, 3}) {
-    TiltSolver solver(system);
-    solver.period = period;
-    LaneVector variates, x(form.size());
-    for (double shape : system->shape) variates.push_back(broadcast(shape * std::exp(normals(1, 1)(0) / 2)));
-    BOOST_TEST(std::isfinite(solver.solve(variates.data(), x.data())[0]));
-    const Vector point = Vector::NullaryExpr(form.size(), [&](Index i) { return x[i][0]; });
-    BOOST_TEST((all_rows(form) * point).isApprox(all_rows(form) * form.interior, 1e-10));
-    Vector rates(form.size());
-    for (Index c = 0; c < form.size(); ++c)
-      rates[system->variable[c]] = variates[c][0] / point[system->variable[c]];
-    BOOST_TEST((onto_rows(all_rows(form)) * rates).isApprox(rates, 1e-8));
+  const Centre centre = find_centre(form, 0, {});
+  const Vector noise = (normals(form.size(), 1) / 2).array().exp();
+  Indices source(form.size());
+  std::iota(source.begin(), source.end(), 0);
+  std::vector<double> log_weights;
+  for (auto layout : {TiltSystem::Layout::dense, TiltSystem::Layout::sparse}) {
+    const auto system = std::make_shared<TiltSystem>(form, centre, layout, Interrupt());
+    for (int period : {1, 3, 40}) {
+      TiltSolver solver(system, period);
+      LaneVector variates, x(form.size());
+      for (Index i : system->variable) variates.push_back(broadcast(form.alpha[i] * noise[i]));
+      log_weights.push_back(solver.solve(variates.data(), x.data())[0]);
+      const Vector point = Vector::NullaryExpr(form.size(), [&](Index i) { return x[i][0]; });
+      BOOST_TEST((all_rows(form) * point).isApprox(all_rows(form) * form.interior, 1e-10));
+      Vector tilts(form.size());
+      for (Index c = 0; c < form.size(); ++c) {
+        const Index i = system->variable[c];
+        tilts[i] = variates[c][0] / point[i] - system->base[c] / system->unit[c];
+      }
+      BOOST_TEST((onto_rows(all_rows(form)) * tilts).isApprox(tilts, 1e-8));
+      LaneVector again(variates.size());
+      solver.invert(point, source, again.data());
+      for (Index c = 0; c < form.size(); ++c) BOOST_TEST_LT(std::abs(again[c][0] / variates[c][0] - 1), 1e-12);
+    }
   }
+  // A layout changes the weights by a constant only.
+  for (int k : {1, 2, 4, 5}) BOOST_TEST_LT(std::abs(log_weights[k] - log_weights[k / 3 * 3]), 1e-4);
+}
+
+/// The same variates must give the same bits, whatever the other lanes hold.
+void no_lane_of_the_tilt_feels_another() {
+  const StandardForm form = mixed_form();
+  const auto system =
+      std::make_shared<TiltSystem>(form, find_centre(form, 0, {}), TiltSystem::Layout::dense, Interrupt());
+  for (int period : {1, 3, 40})
+    for (int trial = 0; trial < 100; ++trial) {
+      TiltSolver solver(system, period);
+      LaneVector variates(form.size()), x(form.size());
+      for (Lanes& variate : variates) variate = exp(load(normals(lane_count, 1).data()));
+      const double beside_others = solver.solve(variates.data(), x.data())[0], first = x[0][0];
+      for (Lanes& variate : variates) variate = broadcast(variate[0]);
+      const double alone = solver.solve(variates.data(), x.data())[0];
+      BOOST_TEST(std::isnan(alone) ? std::isnan(beside_others) : alone == beside_others && x[0][0] == first);
+    }
+}
+
+void equal_columns_pool_unless_they_are_bounded() {
+  const Vector point = Vector::Constant(8, 0.125);
+  const RowMatrix A_eq{{1, 1, 1, 1, 1, 1, 1, 1}, {0, 0, 0, 0, 0, 0, 1, 1}, {2, 3, 2, 2, 0, 2, 2, 0}};
+  const RowMatrix A_ub{{0, 0, 1, 0, 0, 0, 0, 0}, {1, 1, 1, 1, 1, 0, 0, 0}};
+  const std::vector<Pool> expected{{0, 3}, {1}, {2}, {4}, {5}, {6}, {7}};
+  BOOST_TEST(find_pools(form_of(Vector::Ones(8), point, A_eq, A_ub, Vector{{0.2, 0.7}})) == expected);
 }
 
 void small_factorisations_solve() {
@@ -182,6 +220,8 @@ int main() {
   a_sparse_factor_declines_rows_that_are_nearly_dependent();
   the_centre_is_stationary();
   the_tilt_meets_the_rows();
+  no_lane_of_the_tilt_feels_another();
+  equal_columns_pool_unless_they_are_bounded();
   small_factorisations_solve();
   the_tableau_keeps_what_doubles_lose();
   an_ordering_is_a_simplex_in_its_gaps();

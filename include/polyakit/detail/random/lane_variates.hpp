@@ -23,7 +23,7 @@ class LaneEngine {
     return reinterpret_cast<Lanes>((word >> 12) | 0x3ff0000000000000) - (1 - 0x1p-53);
   }
 
-  Lanes exponential() { return -log(uniform()); }
+  Lanes exponential() { return -log_of_positive(uniform()); }
 
   /// Box and Muller's, with the sine from its series, which is exact to rounding on this range.
   Lanes normal() {
@@ -38,7 +38,7 @@ class LaneEngine {
   Lanes try_gamma(double shape) {
     const double mode = shape - 1.0 / 3;
     const Lanes z = normal(), root = 1 + z * (1 / std::sqrt(9 * mode)), cube = root * root * root;
-    const LaneMask accepted = exponential() + z * z / 2 + mode * (1 - cube + log(cube)) > 0;
+    const LaneMask accepted = exponential() + z * z / 2 + mode * (1 - cube + log_of_positive(cube)) > 0;
     return (accepted & (root > 0)) ? mode * cube : broadcast(-1);
   }
 

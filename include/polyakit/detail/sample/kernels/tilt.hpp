@@ -31,8 +31,7 @@ class Tilt : public Cloneable<Tilt> {
       if (std::count(counts.begin(), counts.end(), tight) || rows * double(form.size()) > most_row_entries ||
           rows > StandardForm::most_dense_rows)
         continue;
-      const double cost =
-          double(form.size()) * (4 + 0.5 * rows + 0.06 * rows * rows) * (list.empty() ? 1 : 10);
+      const double cost = least_cost(form, rows) * (list.empty() ? 1 : 10);
       Tuning tuning;
       tuning.looseness = looseness;
       list.push_back({tuning, cost, target.has_only_strata});
@@ -48,21 +47,20 @@ class Tilt : public Cloneable<Tilt> {
     std::optional<Companion> companion;
     const Index moves = tuning.moves == 0 && target.has_modes ? target.form->dimension() : tuning.moves;
     if (moves > 0 && !plan->is_direct) companion.emplace(tables, moves);
-    return std::make_unique<Tilt>(target.form, std::move(plan), std::move(companion), tables.interrupt);
+    return std::make_unique<Tilt>(target.form, std::move(plan), std::move(companion));
   }
 
   /// A `companion` moves x between batches, and so frees a chain that a large weight holds.
   Tilt(std::shared_ptr<const StandardForm> form, std::shared_ptr<const TiltPlan> plan,
-       std::optional<Companion> companion, const Interrupt& interrupt)
+       std::optional<Companion> companion)
       : form_(std::move(form)),
         plan_(std::move(plan)),
         companion_(std::move(companion)),
         solver_(plan_->system),
         variates_(form_->size()),
+        totals_(plan_->system->has_pools() ? plan_->system->size() : 0),
         x_(form_->size()),
-        held_(form_->size()) {
-    if (!plan_->is_direct) choose_period(interrupt);
-  }
+        held_(form_->size()) {}
 
   Review review(const Target& target, const Tuning& tuning, const PilotCounts& pilot) const override {
     constexpr double least_acceptance = 0.05, safe_acceptance = 0.9, least_steady_alpha = 0.5;
@@ -87,8 +85,9 @@ class Tilt : public Cloneable<Tilt> {
     return Review::go_on(1 + (acceptance > high_acceptance ? 2.5 : 2) * (1 / acceptance - 1));
   }
 
-  /// The memory is theta, then the log of the weight.
-  Index memory_size() const override { return Index(solver_.theta.size()) + 1; }
+  /// The memory is theta, with the log of the weight in place of its first entry, which is always zero. A
+  /// longer memory, as in files of format 1, belongs to other weights, and is drawn again.
+  Index memory_size() const override { return Index(solver_.theta.size()); }
 
   void enter(ChainState& state) override {
     state.memory = Vector::Zero(memory_size());
@@ -115,6 +114,13 @@ class Tilt : public Cloneable<Tilt> {
   }
 
  private:
+  /// The work of a proposal, times a guess at the proposals a draw takes, which grow with the leverages.
+  static double least_cost(const StandardForm& form, double rows) {
+    const double size = double(form.size()), terms = std::min(rows, 3 * form.density());
+    const double work = size * (4 + 0.5 * terms + 0.012 * terms * terms) + rows * rows * rows / 100;
+    return work * (1 + rows * rows * rows / (size * size));
+  }
+
   /// Skipping a proposal that breaks a constraint is exact, since proposals do not depend on the state.
   void try_next(ChainState& state, Engine& rng, Companion* companion) {
     constexpr int most_skipped = 16;
@@ -129,37 +135,17 @@ class Tilt : public Cloneable<Tilt> {
       tests.count(passes);
       if (!passes) return;
       state.x = proposal(lane);
-      for (std::size_t k = 0; k < solver_.theta.size(); ++k) state.memory[Index(k)] = solver_.theta[k][lane];
+      for (std::size_t k = 1; k < solver_.theta.size(); ++k) state.memory[Index(k)] = solver_.theta[k][lane];
       log_weight(state) = log_weights_[lane];
       return;
     }
   }
 
-  static double& log_weight(ChainState& state) { return state.memory[state.memory.size() - 1]; }
+  static double& log_weight(ChainState& state) { return state.memory[0]; }
 
   /// The variates are spent by then, so their memory holds the proposals.
   Eigen::Map<Vector> proposal(int lane) {
     return {reinterpret_cast<double*>(variates_.data()) + lane * form_->size(), form_->size()};
-  }
-
-  void choose_period(const Interrupt& interrupt) {
-    constexpr std::uint64_t most_batches = 8;
-    constexpr double most_work = 3e6, clear_loss = 1.3;
-    double least = infinity;
-    int best = 1;
-    for (int period : {1, 2, 3, 4, 6, 8, 12}) {
-      solver_.period = period;
-      work = 0;
-      for (std::uint64_t seed = 0; seed < most_batches && work < most_work; ++seed) propose(seed, nullptr);
-      poll(interrupt);
-      const double cost = work / double(*seed_ + 1);
-      if (cost > clear_loss * least) break;
-      if (cost < least) best = period;
-      least = std::min(least, cost);
-    }
-    solver_.period = best;
-    work = tests.failed = 0;
-    seed_.reset();
   }
 
   void begin_batch(ChainState& state, Engine& rng, Companion* companion) {
@@ -177,12 +163,12 @@ class Tilt : public Cloneable<Tilt> {
   void propose(std::uint64_t seed, const ChainState* current) {
     seed_ = seed;
     draw_variates(seed);
+    const TiltSystem& system = *plan_->system;
+    if (system.has_pools()) add_up_pools();
     if (plan_->is_direct) {
-      scale_strata();
+      for (Index h = 0; h < system.size(); ++h) split_pool(h, plan_->share[h] / totals_[h]);
     } else {
-      if (current) solver_.invert(current->x, plan_->source, current->memory.data(), variates_.data());
-      log_weights_ = solver_.solve(variates_.data(), x_.data());
-      work += std::exchange(solver_.work, 0);
+      solve(system.has_pools() ? totals_ : variates_, current);
     }
     is_valid_ = log_weights_ == log_weights_;
     for (int lane = 0; lane < lane_count; ++lane) tests.failed += solver_.has_failed[lane] != 0;
@@ -194,37 +180,49 @@ class Tilt : public Cloneable<Tilt> {
     work += 150 + 6 * double(size);
   }
 
-  /// Calls `action(begin, end, chunk)` on each run of columns of one stratum and kind.
-  template <class Action>
-  void for_each_group(Action action) const {
-    const auto& chunks = plan_->system->chunks;
-    for (auto first = chunks.begin(), last = first; first != chunks.end(); first = last) {
-      while (last != chunks.end() && last->stratum == first->stratum && last->is_bounded == first->is_bounded)
-        ++last;
-      action(first->begin, last[-1].end, *first);
+  void draw_variates(std::uint64_t seed) {
+    LaneEngine engine(seed);
+    const TiltSystem& system = *plan_->system;
+    for (const Chunk& chunk : system.chunks) {
+      const Index begin = system.first_member[chunk.begin], count = system.first_member[chunk.end] - begin;
+      if (chunk.is_bounded)
+        std::generate_n(&variates_[begin], count, [&] { return engine.uniform(); });
+      else
+        fill_gammas(engine, &system.member_shape[begin], count, plan_->is_direct, &variates_[begin]);
+      work += double(count) * (system.member_shape[begin] == 1 ? 8 : 35);
     }
   }
 
-  void draw_variates(std::uint64_t seed) {
-    LaneEngine engine(seed);
-    const Vector& shape = plan_->system->shape;
-    for_each_group([&](Index begin, Index end, const TiltSystem::Chunk& chunk) {
-      if (chunk.is_bounded)
-        std::generate(variates_.data() + begin, variates_.data() + end, [&] { return engine.uniform(); });
-      else
-        fill_gammas(engine, &shape[begin], end - begin, plan_->is_direct, &variates_[begin]);
-      work += double(end - begin) * (shape[begin] == 1 ? 6 : 25);
-    });
-    if (plan_->is_direct) return;
-    for (Index c = 0; c < shape.size(); ++c) variates_[c] *= 1 / (1 + plan_->system->excess_rate[c]);
+  void add_up_pools() {
+    const Indices& first = plan_->system->first_member;
+    for (std::size_t c = 0; c < totals_.size(); ++c)
+      totals_[c] = std::accumulate(variates_.data() + first[c], variates_.data() + first[c + 1], Lanes{});
+    work += 1.5 * double(variates_.size());
   }
 
-  void scale_strata() {
-    for_each_group([&](Index begin, Index end, const TiltSystem::Chunk& chunk) {
-      const Lanes sum = std::accumulate(variates_.data() + begin, variates_.data() + end, Lanes{});
-      const Lanes factor = plan_->share[chunk.stratum] / sum;
-      for (Index c = begin; c < end; ++c) x_[plan_->system->variable[c]] = factor * variates_[c];
-    });
+  /// The variates' shares of their total are independent of it, and are the Dirichlet that splits a pool.
+  void split_pool(Index column, Lanes factor) {
+    const TiltSystem& system = *plan_->system;
+    for (Index k = system.first_member[column], end = system.first_member[column + 1]; k < end; ++k)
+      x_[system.members[k]] = factor * variates_[k];
+  }
+
+  /// `by_column` has a variate for each column of the system.
+  void solve(LaneVector& by_column, const ChainState* current) {
+    const TiltSystem& system = *plan_->system;
+    for (const Chunk& chunk : system.chunks)
+      for (Index c = chunk.begin; c < chunk.end && !chunk.is_bounded; ++c) by_column[c] *= 1 / system.stiffness[c];
+    if (current) {
+      for (Index k = 0; k < memory_size(); ++k) solver_.theta[k] = broadcast(k > 0 ? current->memory[k] : 0);
+      solver_.invert(current->x, plan_->source, by_column.data());
+    }
+    log_weights_ = solver_.solve(by_column.data(), x_.data());
+    work += std::exchange(solver_.work, 0);
+    for (Index c = 0; c < Index(totals_.size()); ++c) {
+      if (system.first_member[c + 1] == system.first_member[c] + 1) continue;
+      const Lanes factor = x_[system.variable[c]] / (totals_[c] * system.stiffness[c]);
+      split_pool(c, totals_[c] > 0 ? factor : Lanes{});  // Tiny alphas can all underflow.
+    }
   }
 
   /// Puts the slacks in their places, and tests the constraints that were left out.
@@ -244,7 +242,7 @@ class Tilt : public Cloneable<Tilt> {
   std::shared_ptr<const TiltPlan> plan_;
   std::optional<Companion> companion_;
   TiltSolver solver_;
-  LaneVector variates_, x_;
+  LaneVector variates_, totals_, x_;  ///< By member, by pool, and by variable.
   Vector held_;
   Lanes log_weights_{};
   LaneMask is_valid_{};

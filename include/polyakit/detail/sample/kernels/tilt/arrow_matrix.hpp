@@ -21,16 +21,11 @@ class ArrowMatrix {
 
   Lanes* cross(Index h) { return cross_.data() + h * stride_; }
   Lanes* dense(Index j) { return dense_.data() + j * stride_; }
+  const Lanes* cross(Index h) const { return cross_.data() + h * stride_; }
+  const Lanes* dense(Index j) const { return dense_.data() + j * stride_; }
 
   void set_zero() {
     for (LaneVector* part : {&diagonal, &cross_, &dense_}) std::fill(part->begin(), part->end(), Lanes{});
-  }
-
-  /// The identity, which is its own factorisation.
-  void set_identity() {
-    set_zero();
-    std::fill(diagonal.begin(), diagonal.end(), broadcast(1));
-    for (Index j = 0; j < size_; ++j) dense(j)[j] = broadcast(1);
   }
 
   /// Overwrites the matrix with L D L', keeping the inverse of D.
@@ -55,7 +50,7 @@ class ArrowMatrix {
     }
   }
 
-  void solve_in_place(Lanes* first) {
+  void solve_in_place(Lanes* first) const {
     const Index count = Index(diagonal.size());
     Lanes* second = first + count;
     for (Index h = 0; h < count; ++h) subtract(first[h], cross(h), second, size_);
@@ -66,7 +61,7 @@ class ArrowMatrix {
   }
 
   /// Of the matrix that was factored; NaN if rounding left it indefinite.
-  Lanes log_determinant() {
+  Lanes log_determinant() const {
     Lanes sum{};
     for (const Lanes& inverse : diagonal) sum -= log(inverse);
     for (Index j = 0; j < size_; ++j) sum -= log(dense(j)[j]);

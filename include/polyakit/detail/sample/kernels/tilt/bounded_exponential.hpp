@@ -34,4 +34,19 @@ class BoundedExponential {
   Lanes rate_, inverse_, fall_;
 };
 
+/// A cubic that maps (0, 1) onto itself, with the slope 1 - amount at both ends. The amount is from 0 to 1/2.
+struct Bend {
+  Lanes operator()(Lanes z) const { return z + amount * z * (1 - z) * (2 * z - 1); }
+  Lanes slope(Lanes z) const { return 1 - amount + 6 * amount * z * (1 - z); }
+
+  Lanes inverse(Lanes y) const {
+    constexpr int newton_steps = 6;  // The error falls from 0.06 to rounding in five.
+    Lanes z = y;
+    for (int step = 0; step < newton_steps; ++step) z -= ((*this)(z) - y) / slope(z);
+    return z;
+  }
+
+  double amount;
+};
+
 }  // namespace polyakit::detail::sampling

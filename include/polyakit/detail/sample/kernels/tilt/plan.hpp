@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include <polyakit/detail/sample/kernels/tilt/system.hpp>
+#include <polyakit/detail/sample/kernels/tilt/solver.hpp>
 
 namespace polyakit::detail::sampling {
 
@@ -32,8 +32,7 @@ struct TiltPlan {
     choose_bounds(form, centre, part);
     part.interior = centre.x(source);
     const bool is_whole = loose.empty() && bounded.empty();
-    system =
-        std::make_shared<TiltSystem>(part, is_whole ? centre : find_centre(part, 0, interrupt), interrupt);
+    system = lay_out(part, is_whole ? centre : find_centre(part, 0, interrupt), interrupt);
     is_direct = system->rows == 0 && !system->has_bounded_weights;
     share = form.share;
   }
@@ -49,6 +48,16 @@ struct TiltPlan {
   bool is_direct;  ///< Only strata are left, so scaling each one gives independent draws.
 
  private:
+  static std::shared_ptr<const TiltSystem> lay_out(const StandardForm& part, const Centre& centre,
+                                                   const Interrupt& interrupt) {
+    constexpr double sparse_slowdown = 3;  // Of an entry, against one of a dense row.
+    if (sparse_slowdown * part.density() < double(part.constraints())) {
+      auto sparse = std::make_shared<TiltSystem>(part, centre, TiltSystem::Layout::sparse, interrupt);
+      if (TiltSolver(sparse).is_well_conditioned()) return sparse;
+    }
+    return std::make_shared<TiltSystem>(part, centre, TiltSystem::Layout::dense, interrupt);
+  }
+
   /// Keeps in `part` the bounds that a gamma variate would break too often, where an exponential law fits.
   void choose_bounds(const StandardForm& form, const Centre& centre, StandardForm& part) {
     for (Index i = 0; i < form.weights(); ++i)

@@ -7,19 +7,20 @@ namespace polyakit::detail::sampling {
 
 class Secants {
  public:
-  static constexpr Index most = 12;
+  static constexpr Index most = 40;
 
-  explicit Secants(Index size)
-      : size_(size), steps_(most * size), falls_(most * size), last_residual_(size) {}
+  /// It has room for `room` steps, which is at most `most`.
+  Secants(Index size, Index room) : size_(size), steps_(room * size), falls_(room * size), last_residual_(size) {}
 
   void forget() { count_ = 0; }
+  Index count() const { return count_; }
 
   /// Notes that `step` led to `residual`, in the lanes that are `good`. With `learns` false, only the
   /// residual.
   void note(const LaneVector& step, const LaneVector& residual, LaneMask good, bool learns) {
     constexpr double least_curvature = 1e-18;
     if (learns) {
-      assert(count_ < most);
+      assert(count_ * size_ < Index(steps_.size()));
       Lanes *s = &steps_[count_ * size_], *y = &falls_[count_ * size_];
       for (Index k = 0; k < size_; ++k) {
         s[k] = good ? step[k] : Lanes{};
