@@ -26,7 +26,17 @@ void lane_gammas_have_their_law() {
   }
 }
 
+void the_quick_log_is_right_to_rounding() {
+  detail::LaneEngine engine(4);
+  for (double range : {1e-9, 1e-3, 1.0, 40.0, 1380.0})
+    for (int trial = 0; trial < 10'000; ++trial) {
+      const detail::Lanes x = detail::exp(range * (engine.uniform() - 0.5));
+      BOOST_TEST_LE(std::abs(detail::log_of_positive(x)[1] - std::log(x[1])), 7e-16 * std::abs(std::log(x[1])));
+    }
+}
+
 int main() {
+  the_quick_log_is_right_to_rounding();
   lane_gammas_have_their_law();
   return boost::report_errors();
 }

@@ -4,11 +4,12 @@
 #include <cmath>
 #include <map>
 
-#include <polyakit/detail/sample/problem/standard_form.hpp>
+#include <polyakit/detail/sample/problem/pools.hpp>
 
 namespace polyakit::detail::mass {
 
 using Eigen::indexing::all;
+using sampling::Pool;
 using sampling::StandardForm;
 
 /// The log of the integral of prod x^(alpha - 1) where the x sum to `share`.
@@ -25,9 +26,6 @@ struct Parts {
   std::vector<StandardForm> forms;
 };
 
-/// Weights of one stratum that no row or bound tells apart. Their sum has the sum of their alphas.
-using Pool = Indices;
-
 /// Each variable's entries in the rows.
 using Columns = std::vector<sampling::Terms>;
 
@@ -36,22 +34,6 @@ inline Columns list_columns(const StandardForm& form) {
   for (Index k = 0; k < form.constraints(); ++k)
     form.for_each_term_of(k, [&](Index i, double value) { columns[i].emplace_back(k, value); });
   return columns;
-}
-
-inline std::vector<Pool> find_pools(const StandardForm& form, const Columns& columns, Indices members) {
-  const auto precedes = [&](Index a, Index b) {
-    if (form.is_bounded(a) || form.is_bounded(b))
-      return std::pair(form.is_bounded(a), a) < std::pair(form.is_bounded(b), b);
-    return columns[a] < columns[b];
-  };
-  std::stable_sort(members.begin(), members.end(), precedes);
-  std::vector<Pool> pools;
-  for (Index i : members) {
-    if (pools.empty() || precedes(pools.back().front(), i)) pools.emplace_back();
-    pools.back().push_back(i);
-  }
-  std::sort(pools.begin(), pools.end());
-  return pools;
 }
 
 /// Strata and rows that the rows link to each other.
@@ -133,10 +115,10 @@ inline Parts split(const StandardForm& form) {
   Parts parts;
   const std::vector<Indices> members = form.members();
   const Columns columns = list_columns(form);
-  std::vector<std::vector<Pool>> pools;
-  for (const Indices& stratum : members) {
-    pools.push_back(find_pools(form, columns, stratum));
-    for (const Pool& pool : pools.back()) parts.log_constant += log_beta(form.alpha(pool));
+  std::vector<std::vector<Pool>> pools(form.strata());
+  for (const Pool& pool : sampling::find_pools(form)) {
+    pools[form.stratum[pool.front()]].push_back(pool);
+    parts.log_constant += log_beta(form.alpha(pool));
   }
   Vector rhs = form.rhs;
   for (const Block& block : find_blocks(form, columns, members, rhs))
