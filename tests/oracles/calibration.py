@@ -83,6 +83,24 @@ def problem_for_rejection(rng: Generator, least_alpha: float) -> tuple[Problem, 
             return problem, by_rejection(rng, problem, 1_000_000 // kept)
 
 
+def margins_problem(rng: Generator, are_known: bool) -> tuple[Problem, Array]:
+    """Sparse rows, often with equal columns: the margins of a few categories, or a range for each."""
+    while True:
+        n = rng.integers(40, 300) if are_known else rng.integers(12, 40)
+        alpha = random_alpha(rng, n, 0.3)
+        levels = rng.integers(2, 14 if are_known else 9, rng.integers(2, 4) if are_known else 1)
+        rows = np.vstack([rng.permutation(n) % count == np.arange(1, count)[:, None] for count in levels])
+        point = rng.dirichlet(alpha)
+        if are_known:
+            return make_problem(alpha, eq=(rows, rows @ point)), point
+        mean = rows @ alpha / alpha.sum()
+        width = rng.uniform(1, 4, len(rows)) * np.sqrt(mean * (1 - mean) / (alpha.sum() + 1))
+        low = rows @ point - width * rng.random(len(rows))
+        problem = make_problem(alpha, (np.vstack([rows, -1.0 * rows]), np.r_[low + width, -low]))
+        if (kept := len(by_rejection(rng, problem, 300))) > 10:
+            return problem, by_rejection(rng, problem, 1_000_000 // kept)
+
+
 def ranks(rng: Generator, alpha: Array, draws: Array, truth: Array) -> list[float]:
     """Of a coordinate, a linear function, the sum of logs, and the distance from the mean. Ties are split."""
     points = np.vstack([truth, draws])
@@ -112,6 +130,7 @@ class Campaign:
     bias: float = 1  # The sampler gets every alpha times this.
     least_alpha: float = 1e-3
     most_size: int = 300
+    of_margins: bool = False
     kernels: Counter[str] = field(default_factory=Counter)
     ranks: dict[str, list[list[float]]] = field(default_factory=lambda: defaultdict(list))
     gaps: dict[int, float] = field(default_factory=dict)
@@ -120,7 +139,10 @@ class Campaign:
 
     def test(self, seed: int) -> None:
         rng = np.random.default_rng(seed)
-        if by_ranks := seed % 3 > 0:
+        by_ranks = seed % 3 > 0
+        if self.of_margins:
+            problem, truth = margins_problem(rng, by_ranks)
+        elif by_ranks:
             problem, truth = problem_around_a_draw(rng, self.least_alpha, self.most_size)
         else:
             problem, truth = problem_for_rejection(rng, self.least_alpha)
@@ -181,11 +203,13 @@ def main() -> None:
     parser.add_argument("--problems", type=int, default=5000)
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--planted", type=int, metavar="PROBLEMS", help="show that a 2%% bias is caught")
+    parser.add_argument("--margins", action="store_true", help="test the margins of categories instead")
     options = parser.parse_args()
     if options.planted:
         report_planted_bias(options.planted)
     else:
-        report(Campaign().run(range(options.first_seed, options.first_seed + options.problems)))
+        seeds = range(options.first_seed, options.first_seed + options.problems)
+        report(Campaign(of_margins=options.margins).run(seeds))
 
 
 if __name__ == "__main__":

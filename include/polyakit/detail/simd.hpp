@@ -90,20 +90,6 @@ template <class Function>
   return through_eigen(x, [](const auto& array) { return array.log(); });
 }
 
-/// Twice as fast as `log`, and as accurate, but only for positive normal numbers.
-inline Lanes log_of_positive(Lanes x) {
-  constexpr std::uint64_t one = 0x3ff0000000000000, root_of_half = 0x3fe6a09e667f3bcd, big = 0x4330000000000000;
-  const LaneWords bits = reinterpret_cast<LaneWords>(x), biased = (bits + (one - root_of_half)) >> 52;
-  // x is 2^exponent times a mantissa within a factor of root 2 of 1, whose log is 2 atanh(s).
-  const Lanes exponent = reinterpret_cast<Lanes>(biased | big) - (0x1p52 + 1023);
-  const Lanes mantissa = reinterpret_cast<Lanes>(bits + one - (biased << 52));
-  const Lanes s = (mantissa - 1) / (mantissa + 1), square = s * s, fourth = square * square;
-  Lanes series = 2.0 / 17 + square * (2.0 / 19);
-#pragma GCC unroll 4
-  for (int k = 13; k >= 1; k -= 4) series = series * fourth + (2.0 / k + square * (2.0 / (k + 2)));
-  return exponent * 0.6931471805599453 + s * series;
-}
-
 [[gnu::flatten]] inline Lanes sqrt(Lanes x) {
   return through_eigen(x, [](const auto& array) { return array.sqrt(); });
 }

@@ -123,7 +123,8 @@ void the_tilt_meets_the_rows() {
       BOOST_TEST((onto_rows(all_rows(form)) * tilts).isApprox(tilts, 1e-8));
       LaneVector again(variates.size());
       solver.invert(point, source, again.data());
-      for (Index c = 0; c < form.size(); ++c) BOOST_TEST_LT(std::abs(again[c][0] / variates[c][0] - 1), 1e-12);
+      for (Index c = 0; c < form.size(); ++c)
+        BOOST_TEST_LT(std::abs(again[c][0] / variates[c][0] - 1), 1e-12);
     }
   }
   // A layout changes the weights by a constant only.

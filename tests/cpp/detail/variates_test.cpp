@@ -31,7 +31,8 @@ void the_quick_log_is_right_to_rounding() {
   for (double range : {1e-9, 1e-3, 1.0, 40.0, 1380.0})
     for (int trial = 0; trial < 10'000; ++trial) {
       const detail::Lanes x = detail::exp(range * (engine.uniform() - 0.5));
-      BOOST_TEST_LE(std::abs(detail::log_of_positive(x)[1] - std::log(x[1])), 7e-16 * std::abs(std::log(x[1])));
+      BOOST_TEST_LE(std::abs(detail::log_of_positive(x)[1] - std::log(x[1])),
+                    7e-16 * std::abs(std::log(x[1])));
     }
 }
 

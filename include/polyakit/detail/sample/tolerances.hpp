@@ -69,8 +69,8 @@ inline constexpr double least_testable = 1e-280, underflowed = 1e-305;
 /// The tilt weighs a proposal by the Hessian at a Newton decrement under the first. The point itself meets
 /// each row to a squared residual of the second, plus the third times the square of the size of its terms.
 inline constexpr double tilt_decrement = 1e-11, tilt_residual = 1e-23, tilt_relative_residual = 1e-28;
-/// The tilt leaves sparse rows as they are if, at unit length, their inner products have no smaller eigenvalue.
-/// Rounding then changes a weight far less than that decrement does.
+/// The tilt leaves sparse rows as they are if, at unit length, their inner products have no smaller
+/// eigenvalue. Rounding then changes a weight far less than that decrement does.
 inline constexpr double least_tilt_eigenvalue = 1e-6;
 
 // When draws count as nearly independent.

@@ -125,10 +125,8 @@ class Tilt : public Cloneable<Tilt> {
   void try_next(ChainState& state, Engine& rng, Companion* companion) {
     constexpr int most_skipped = 16;
     for (int skipped = 0; skipped < most_skipped; ++skipped) {
-      if (state.batch_used >= lane_count)
-        begin_batch(state, rng, companion);
-      else if (state.batch_seed != seed_)
-        propose(state.batch_seed, nullptr);
+      if (state.batch_used >= lane_count || state.batch_seed != seed_) fetch_batch(state, rng, companion);
+      work += work_a_proposal_;
       const int lane = static_cast<int>(state.batch_used++);
       if (!is_valid_[lane]) continue;
       const bool passes = accept(rng, log_weights_[lane] - log_weight(state));
@@ -146,6 +144,13 @@ class Tilt : public Cloneable<Tilt> {
   /// The variates are spent by then, so their memory holds the proposals.
   Eigen::Map<Vector> proposal(int lane) {
     return {reinterpret_cast<double*>(variates_.data()) + lane * form_->size(), form_->size()};
+  }
+
+  /// A batch's work is counted as its proposals are used, so that a few sweeps show what one costs.
+  void fetch_batch(ChainState& state, Engine& rng, Companion* companion) {
+    const double before = work;
+    state.batch_used >= lane_count ? begin_batch(state, rng, companion) : propose(state.batch_seed, nullptr);
+    work_a_proposal_ = (std::exchange(work, before) - before) / double(lane_count - state.batch_used);
   }
 
   void begin_batch(ChainState& state, Engine& rng, Companion* companion) {
@@ -211,7 +216,8 @@ class Tilt : public Cloneable<Tilt> {
   void solve(LaneVector& by_column, const ChainState* current) {
     const TiltSystem& system = *plan_->system;
     for (const Chunk& chunk : system.chunks)
-      for (Index c = chunk.begin; c < chunk.end && !chunk.is_bounded; ++c) by_column[c] *= 1 / system.stiffness[c];
+      for (Index c = chunk.begin; c < chunk.end && !chunk.is_bounded; ++c)
+        by_column[c] *= 1 / system.stiffness[c];
     if (current) {
       for (Index k = 0; k < memory_size(); ++k) solver_.theta[k] = broadcast(k > 0 ? current->memory[k] : 0);
       solver_.invert(current->x, plan_->source, by_column.data());
@@ -244,6 +250,7 @@ class Tilt : public Cloneable<Tilt> {
   TiltSolver solver_;
   LaneVector variates_, totals_, x_;  ///< By member, by pool, and by variable.
   Vector held_;
+  double work_a_proposal_ = 0;
   Lanes log_weights_{};
   LaneMask is_valid_{};
   std::optional<std::uint64_t> seed_;  ///< Of the batch in hand.

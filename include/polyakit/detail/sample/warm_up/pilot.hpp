@@ -26,7 +26,8 @@ class Pilot {
     std::uint64_t streams = 0;
   };
 
-  explicit Pilot(const Candidate& candidate) : tuning(candidate.tuning), cost(candidate.least_cost) {}
+  explicit Pilot(const Candidate& candidate)
+      : tuning(candidate.tuning), cost(presumed_cost(candidate.least_cost)) {}
 
   void advance(Context& context) {
     const double time = !kernel ? begin(context) : watched_.empty() ? screen(context) : measure(context);
@@ -34,13 +35,18 @@ class Pilot {
     const Review review = kernel->review(*context.target, tuning, counts());
     least_time_ = review.least_time;
     if (review.retuned)
-      *this = Pilot({*review.retuned, review.cost_growth < infinity ? cost * review.cost_growth : infinity});
+      restart(*review.retuned, review.cost_growth < infinity ? cost * review.cost_growth : infinity);
+    else if (time > 0 && deserves_a_longer_run(time))
+      lengthening_ = longer_run;
     else if (time > 0)
       finish(std::max(time, least_time_ / double(spacing_)));
   }
 
   /// The work that the next call of `advance` takes.
-  double next_work() const { return double(chain_count() * next_draws() * spacing_) * sweep_work_; }
+  double next_work() const {
+    constexpr double guessed_sweeps = 64;
+    return kernel ? double(chain_count() * next_draws() * spacing_) * sweep_work_ : guessed_sweeps * cost;
+  }
 
   /// The kernel knows that it seldom repeats a state, so the probes need only show that nothing lags.
   bool is_nearly_independent() const {
@@ -52,15 +58,34 @@ class Pilot {
   std::unique_ptr<Kernel> kernel;
   double cost;  ///< Of an effective draw; until `is_measured`, an optimistic guess.
   bool is_measured = false;
+  double spent = 0;
 
  private:
   /// The share of the slowest probe's time that a guess at the cost counts on.
   static constexpr double optimism = 0.4;
 
+  /// Above this work, a sweep is dear: to screen it takes a time that a user feels.
+  static constexpr double dear_sweep_work = 2e5;
+  static constexpr Index longer_run = 4;
+
   /// For each probe, a column a chain.
   using Readings = std::vector<Matrix>;
 
   Index chain_count() const { return Index(chains_.size()); }
+
+  /// A cheap sweep is tried in the hope that it is an independent draw. A dear one must look good without
+  /// that.
+  static double presumed_cost(double sweep_work) {
+    constexpr double usual_time = 3;
+    return sweep_work * (sweep_work > dear_sweep_work ? usual_time : 1);
+  }
+
+  void restart(const Tuning& retuned, double guess) {
+    Pilot fresh({retuned, 0});
+    fresh.cost = guess;
+    fresh.spent = spent;
+    *this = std::move(fresh);
+  }
 
   // Each stage returns the autocorrelation time in draws, or 0 if that is not yet known.
 
@@ -82,7 +107,7 @@ class Pilot {
     // Where there are modes, the screening must see how long the pilots take to leave theirs.
     if (sweep_work_ < heavy_sweep_work && !context.target->has_modes)
       run(context, first_sweeps - first_sweeps / 4, {});
-    cost = std::max(cost, sweep_work_);
+    cost = std::max(cost, presumed_cost(sweep_work_));
     tuning.burn_in = 2 * first_sweeps;
     return 0;
   }
@@ -96,21 +121,26 @@ class Pilot {
     const Readings readings = run(context, next_draws(), all);
     const std::vector<double> times = times_of(probes, all, readings);
     std::stable_sort(all.begin(), all.end(), [&](Index a, Index b) { return times[a] > times[b]; });
-    if (too_slow(times[all[0]])) return 0;
+    // A kernel that knows its own time repeats whole states, and some probe always meets a long repeat at a
+    // rare value. Where longer runs are dear, the next stage judges whether they are needed.
+    constexpr double inflation_by_repeats = 3.5;
+    const bool is_inflated = least_time_ > 0 && sweep_work_ > dear_sweep_work && !context.target->has_modes;
+    const double worst = times[all[0]] / (is_inflated ? inflation_by_repeats : 1);
+    if (too_slow(worst)) return 0;
     for (Index rank = 0; rank < probes.size(); ++rank) {
       if (rank >= most_watched && !probes.is_vital(all[rank])) continue;
       watched_.push_back(all[rank]);
       last_readings_.push_back(readings[all[rank]]);
     }
-    cost = std::max(1.0, is_nearly_independent() ? 0 : optimism * times[all[0]]) * double(spacing_) *
-           sweep_work_;
+    cost = std::max(1.0, is_nearly_independent() ? 0 : optimism * worst) * double(spacing_) * sweep_work_;
     return 0;
   }
 
   double measure(Context& context) {
     constexpr double allowance = 1.5, weight_of_worst = 0.85;  // The worst of a dozen estimates is too large.
-    tuning.burn_in =
-        Index(chains_[0].state().sweeps) * (context.target->has_modes ? burn_in_margin_for_modes : 1);
+    if (lengthening_ == 1)
+      tuning.burn_in =
+          Index(chains_[0].state().sweeps) * (context.target->has_modes ? burn_in_margin_for_modes : 1);
     const Readings readings = run(context, next_draws(), watched_);
     const Readings before = std::exchange(last_readings_, readings);
     const std::vector<double> times = times_of(context.probes, watched_, readings);
@@ -118,12 +148,22 @@ class Pilot {
     if (too_slow(worst / allowance)) return 0;
     for (std::size_t k = 0; k < watched_.size(); ++k)
       if (context.probes.is_sum(watched_[k]) &&
-          has_drifted(before[k], readings[k], times[k], context.probes.noise(watched_[k])))
+          has_drifted(before[k], readings[k], times[k], context.probes.noise(watched_[k]))) {
+        lengthening_ = 1;
         return 0;
+      }
     // It is so by more the shorter the run.
     if (is_nearly_independent()) return worst * std::exp(-10 / std::sqrt(double(readings[0].size())));
     return std::max(std::accumulate(times.begin(), times.end(), 0.0) / double(times.size()),
                     weight_of_worst * worst);
+  }
+
+  /// The probes ask for a thinning that the kernel thinks needless. That doubles the cost, and may be noise.
+  bool deserves_a_longer_run(double time) const {
+    constexpr double longest_unthinned_time = (1 + wanted_correlation) / (1 - wanted_correlation);
+    constexpr double most_work = 2e8;
+    return is_nearly_independent() && lengthening_ == 1 && least_time_ < longest_unthinned_time &&
+           time > longest_unthinned_time && longer_run * next_work() < most_work;
   }
 
   static bool has_drifted(const Matrix& before, const Matrix& now, double time, double noise) {
@@ -147,8 +187,8 @@ class Pilot {
             ? std::pair<Index, Index>(has_levers_ ? 128 : 8, is_long ? 2048 : 256)
             : std::pair<Index, Index>(draw_work > heavy_draw_work ? 128 : 192, is_long ? 1024 : 512);
     if (watched_.empty()) return std::clamp(affordable, std::min(least, screening_draws), screening_draws);
-    return std::max(std::clamp(affordable, least, most) * usual_chains / chain_count(),
-                    std::min(least, screening_draws));
+    return lengthening_ * std::max(std::clamp(affordable, least, most) * usual_chains / chain_count(),
+                                   std::min(least, screening_draws));
   }
 
   Readings run(Context& context, Index draws, const Indices& probes) {
@@ -165,6 +205,7 @@ class Pilot {
       }
     });
     context.spent += work() - before;
+    spent += work() - before;
     sweep_work_ = (work() - before) / sweeps;
     return readings;
   }
@@ -200,6 +241,7 @@ class Pilot {
     cost = optimism * time * double(spacing_) * sweep_work_;
     spacing_ *= std::clamp<Index>(Index(time / 4), 2, 8);
     tuning.burn_in = 32 * spacing_;
+    lengthening_ = 1;
     watched_.clear();
     last_readings_.clear();
     return true;
@@ -223,7 +265,7 @@ class Pilot {
   std::vector<Engine> engines_;
   Indices watched_;
   Readings last_readings_;  ///< Of the watched probes.
-  Index spacing_ = 1;
+  Index spacing_ = 1, lengthening_ = 1;
   double sweep_work_ = 0, least_time_ = 0;
   bool has_levers_ = false, has_small_alphas_ = false;
 };

@@ -45,6 +45,14 @@ inline double warm_up_budget(const StandardForm& form) {
                   double(form.size()) * (warm_up_budget_a_variable + work_a_squared_row * rows * rows));
 }
 
+/// A challenger may take half the work that the leader took, or a moment. For more, it must promise a gain
+/// that is clear even if its guess is as optimistic as guesses are.
+inline bool may_challenge(const Pilot& pilot, const Pilot& leader) {
+  constexpr double share_of_work = 0.5, moment = 5e7, sure_gain = 0.25;
+  return pilot.next_work() < std::max(share_of_work * leader.spent - pilot.spent, moment) ||
+         pilot.cost < sure_gain * leader.cost;
+}
+
 /// Always advances the pilot that could still be cheapest, until that one is measured.
 /// If the user sets the thinning, it settles for the most promising pilot when the budget ends.
 inline Pilot race(const std::shared_ptr<const Target>& shared_target, const RowMatrixView& outmat,
@@ -70,10 +78,12 @@ inline Pilot race(const std::shared_ptr<const Target>& shared_target, const RowM
         best = &pilot;
     return best;
   };
-  const auto is_affordable = [&](const Pilot& pilot) {
-    return pilot.is_measured || context.spent + (pilot.kernel ? pilot.next_work() : 64 * pilot.cost) < budget;
+  const auto can_go_on = [&](const Pilot& pilot) {
+    if (pilot.is_measured) return true;
+    const Pilot* leader = cheapest([](const Pilot& other) { return other.is_measured; });
+    return context.spent + pilot.next_work() < budget && (!leader || may_challenge(pilot, *leader));
   };
-  while (Pilot* pilot = cheapest(is_affordable)) {
+  while (Pilot* pilot = cheapest(can_go_on)) {
     if (pilot->is_measured) return std::move(*pilot);
     pilot->advance(context);
   }

@@ -42,7 +42,7 @@ struct Bend {
   Lanes inverse(Lanes y) const {
     constexpr int newton_steps = 6;  // The error falls from 0.06 to rounding in five.
     Lanes z = y;
-    for (int step = 0; step < newton_steps; ++step) z -= ((*this)(z) - y) / slope(z);
+    for (int step = 0; step < newton_steps; ++step) z -= ((*this)(z)-y) / slope(z);
     return z;
   }
 

@@ -49,7 +49,7 @@ class DenseTiltRows : public TiltRows {
         for (Index i = 0; i < chunk.size(); ++i)
           panels_[place(k / width, chunk) + i][k % width] = entry(k, chunk.begin + i);
     pass_work = 1.6 * double(panels_.size());
-    hessian_work = double(panels_.size() + 6 * chunks.size() * count_) * (2.5 + 1.5 * double(count_));
+    hessian_work = double(panels_.size() + 6 * chunks.size() * count_) * (2.5 + 1.3 * double(count_));
   }
 
   void add_to_rates(const Chunk& chunk, const Lanes* theta, Lanes* rates) const override {
@@ -79,9 +79,13 @@ class DenseTiltRows : public TiltRows {
   }
 
   void add_to_hessian(const Chunk& chunk, const Lanes* responses, ArrowMatrix& hessian) const override {
+    Lanes weighted[Chunk::most_columns][width];
     for (Index p = 0; p < count_; ++p) {
-      for (Index q = 0; q < p; ++q) add_block<false>(chunk, p, q, responses, hessian);
-      add_block<true>(chunk, p, p, responses, hessian);
+      const Panel* a = panel(p, chunk);
+      add_block<true>(chunk, p, p, hessian,
+                      [&](Index i, Index j) { return weighted[i][j] = a[i][j] * responses[i]; });
+      for (Index q = 0; q < p; ++q)
+        add_block<false>(chunk, p, q, hessian, [&](Index i, Index j) { return weighted[i][j]; });
     }
   }
 
@@ -92,13 +96,14 @@ class DenseTiltRows : public TiltRows {
   Index place(Index p, const Chunk& chunk) const { return count_ * chunk.begin + p * chunk.size(); }
   const Panel* panel(Index p, const Chunk& chunk) const { return &panels_[place(p, chunk)]; }
 
-  template <bool is_diagonal>
-  void add_block(const Chunk& chunk, Index p, Index q, const Lanes* responses, ArrowMatrix& hessian) const {
-    const Panel *a = panel(p, chunk), *b = panel(q, chunk);
+  /// `weighted_entry(i, j)` is row j of panel p times the response, in column i.
+  template <bool is_diagonal, class Entry>
+  void add_block(const Chunk& chunk, Index p, Index q, ArrowMatrix& hessian, Entry weighted_entry) const {
+    const Panel* b = panel(q, chunk);
     Lanes sums[width][width] = {};
     for (Index i = 0, size = chunk.size(); i < size; ++i)
       for (Index j = 0; j < width; ++j) {
-        const Lanes weighted = a[i][j] * responses[i];
+        const Lanes weighted = weighted_entry(i, j);
         for (Index k = 0; k < (is_diagonal ? j + 1 : width); ++k) sums[j][k] += weighted * b[i][k];
       }
     for (Index j = 0; j < width; ++j)

@@ -10,7 +10,8 @@ class Secants {
   static constexpr Index most = 40;
 
   /// It has room for `room` steps, which is at most `most`.
-  Secants(Index size, Index room) : size_(size), steps_(room * size), falls_(room * size), last_residual_(size) {}
+  Secants(Index size, Index room)
+      : size_(size), steps_(room * size), falls_(room * size), last_residual_(size) {}
 
   void forget() { count_ = 0; }
   Index count() const { return count_; }

@@ -4,6 +4,7 @@
 
 #include <memory>
 
+#include <polyakit/detail/random/lane_variates.hpp>
 #include <polyakit/detail/sample/kernels/tilt/arrow_matrix.hpp>
 #include <polyakit/detail/sample/kernels/tilt/bounded_exponential.hpp>
 #include <polyakit/detail/sample/kernels/tilt/secants.hpp>
@@ -13,8 +14,8 @@ namespace polyakit::detail::sampling {
 
 class TiltSolver {
  public:
-  /// The Hessian is renewed after `period` iterations, or sooner if the lanes are near their roots. Above 1, the
-  /// first ones use the centre's. By default, the dearer a Hessian is, the longer it is kept.
+  /// The Hessian is renewed after `period` iterations, or sooner if the lanes are near their roots. Above 1,
+  /// the first ones use the centre's. By default, the dearer a Hessian is, the longer it is kept.
   explicit TiltSolver(std::shared_ptr<const TiltSystem> system, int period = 0)
       : theta(system->strata + TiltRows::padded(system->rows)),
         system_(std::move(system)),
@@ -51,7 +52,8 @@ class TiltSolver {
   }
 
   /// `variates` has a uniform one for each bounded column, and g / stiffness for each other.
-  /// Writes each column's value to `x`, at its first member. Returns the log of the importance weight, or NaN on failure.
+  /// Writes each column's value to `x`, at its first member. Returns the log of the importance weight, or NaN
+  /// on failure.
   Lanes solve(const Lanes* variates, Lanes* x) {
     constexpr int most_polishes = 4;
     const LaneMask converged = iterate(variates);
@@ -79,8 +81,9 @@ class TiltSolver {
           sum += x[source[system.members[k]]];
         const Lanes y = broadcast((sum - system.offset[c]) / system.unit[c]), rate = rate_[c - chunk.begin];
         variates[c][0] =
-            (chunk.is_bounded ? BoundedExponential(system.stiffness[c] * rate).probability(Bend{system.bend[c]}.inverse(y))
-                              : y * rate)[0];
+            (chunk.is_bounded
+                 ? BoundedExponential(system.stiffness[c] * rate).probability(Bend{system.bend[c]}.inverse(y))
+                 : y * rate)[0];
       }
     }
   }
@@ -131,8 +134,8 @@ class TiltSolver {
         ++round;
       }
       // The equations minimise a convex function. A step is cut if it climbs far past the line's minimum.
-      const LaneMask is_good = ~is_resting & (least_rate_ > 0) &
-                               (dot(residual_.data(), step_.data(), size) >= -slope - rounding);
+      const LaneMask is_good =
+          ~is_resting & (least_rate_ > 0) & (dot(residual_.data(), step_.data(), size) >= -slope - rounding);
       if (renews) has_hessian = is_good;
       if (renews || is_first) secants_.forget();
       if (period_ > 1) secants_.note(step_, residual_, is_good, !renews && !is_first);
@@ -234,7 +237,8 @@ class TiltSolver {
     system.coefficients->add_to_hessian(chunk, response_, hessian_);
   }
 
-  /// What the excess and the stiffness take from a proposal's log density, in column c, at place i of its chunk.
+  /// What the excess and the stiffness take from a proposal's log density, in column c, at place i of its
+  /// chunk.
   Lanes shift_of(Index c, Index i) const {
     const TiltSystem& system = *system_;
     return (system.excess[c] + (system.stiffness[c] - 1) * (rate_[i] - system.base[c])) * deviation_[i];
@@ -265,7 +269,8 @@ class TiltSolver {
       const Lanes value = x[system.variable[c]] = system.offset[c] + system.unit[c] * y;
       slopes *= bend.slope(z);
       sum += rate * (z - y) + shift_of(c, i);
-      sum += system.leverage[c] * log_of_positive(BoundedExponential(rate).response_at(broadcast(system.middle[c])));
+      sum += system.leverage[c] *
+             log_of_positive(BoundedExponential(rate).response_at(broadcast(system.middle[c])));
       const Lanes ratio = value * (1 / (system.offset[c] + system.unit[c] * system.middle[c]));
       if (system.shape[c] != 1) sum += (system.shape[c] - 1) * (log(ratio) - (ratio - 1));
     }

@@ -8,8 +8,9 @@
 namespace polyakit::detail::sampling {
 
 /// A column for each variable or pool, with x = offset + unit * y. A tilt theta gives the column the rate
-/// r = base + theta . coefficients. Then y is g / (stiffness r) for a gamma variate g or, in a bounded column,
-/// a bent quantile of the density exp(-stiffness r y) on (0, 1). Each row has unit length at the centre.
+/// r = base + theta . coefficients. Then y is g / (stiffness r) for a gamma variate g or, in a bounded
+/// column, a bent quantile of the density exp(-stiffness r y) on (0, 1). Each row has unit length at the
+/// centre.
 class TiltSystem {
  public:
   /// Dense rows are made orthonormal. Sparse ones stay as they are, so they must be far from dependent.
@@ -51,8 +52,8 @@ class TiltSystem {
   Vector in_stratum;  ///< The coefficient in the column's own stratum.
   Vector shape, offset, unit, base, leverage;
   Vector excess, stiffness, bend;  ///< See `follow_the_determinant`.
-  Vector middle;       ///< y at the centre, which meets the equations.
-  Vector gross;        ///< The sum of the sizes of each equation's terms: strata, then the other rows.
+  Vector middle;                   ///< y at the centre, which meets the equations.
+  Vector gross;  ///< The sum of the sizes of each equation's terms: strata, then the other rows.
   bool has_bounded_weights = false;
 
  private:
@@ -68,7 +69,8 @@ class TiltSystem {
       const Index i = pool.front();
       return std::tuple(i < form.weights() ? form.stratum[i] + 1 : 0, form.is_bounded(i), length[i]);
     };
-    std::stable_sort(pools.begin(), pools.end(), [&](const Pool& a, const Pool& b) { return key(a) < key(b); });
+    std::stable_sort(pools.begin(), pools.end(),
+                     [&](const Pool& a, const Pool& b) { return key(a) < key(b); });
     first_member = {0};
     for (const Pool& pool : pools) {
       const auto [stratum, is_bounded, unused] = key(pool);
@@ -107,8 +109,8 @@ class TiltSystem {
   }
 
   /// The log of det H grows about as sum leverage y / (middle r), and the importance weight falls with it. So
-  /// the proposals' law is shifted: an `excess` of the rate cancels the term in y, and the `stiffness` that in
-  /// y times r. What the rows hold constant needs no cancelling. Damping keeps the weights' tails light.
+  /// the proposals' law is shifted: an `excess` of the rate cancels the term in y, and the `stiffness` that
+  /// in y times r. What the rows hold constant needs no cancelling. Damping keeps the weights' tails light.
   void follow_the_determinant(const StandardForm& form, const Centre& centre) {
     const auto damped = [](double slope) { return slope / (1 + 2 * std::abs(slope)); };
     const Vector inverse_spread = Vector::NullaryExpr(
