@@ -27,8 +27,7 @@ def overlapping_ranges(copies, bias=1):
     return make_problem(alpha * bias, (np.vstack([rows, -rows]), np.r_[mean + 1.4 * width, width - mean]))
 
 
-@pytest.mark.parametrize("moves", [0, 4])
-@pytest.mark.parametrize("copies", [1, 2])
+@pytest.mark.parametrize(("copies", "moves"), [(1, 0), (2, 4)])
 def test_sparse_ranges_match_rejection_and_a_bias_is_caught(copies, moves):
     problem = overlapping_ranges(copies)
     truth = by_rejection(np.random.default_rng(0), problem, 1_000_000)

@@ -65,16 +65,22 @@ class Tilt : public Cloneable<Tilt> {
   Review review(const Target& target, const Tuning& tuning, const PilotCounts& pilot) const override {
     constexpr double least_acceptance = 0.05, safe_acceptance = 0.9, least_steady_alpha = 0.5;
     const double acceptance = pilot.acceptance();
-    if (companion_)  // Below the least acceptance, the companion alone is doing the work.
-      return acceptance < least_acceptance ? Review::give_up() : Review::go_on(2 / acceptance - 1);
-    // Where a rate or a lever comes near zero the weights have a long tail, and tilt alone sticks there.
-    constexpr Index most_rejected_in_a_row = 4;
     constexpr double strong_leverage = 0.5;
     const bool rejects_often = pilot.accepted < safe_acceptance * pilot.tried;
+    const bool has_strong_lever =
+        !target.levers.empty() && target.centre->leverage[target.levers.front()] > strong_leverage;
+    if (companion_) {
+      if (acceptance < least_acceptance) return Review::give_up();  // The companion alone is doing the work.
+      // A strong lever's lower tail holds the chain for a few sweeps, but too seldom for the probes to be
+      // sure.
+      constexpr double time_in_a_tail = 2.5;
+      return Review::go_on(std::max(2 / acceptance - 1, has_strong_lever ? time_in_a_tail : 0));
+    }
+    // Where a rate or a lever comes near zero the weights have a long tail, and tilt alone sticks there.
+    constexpr Index most_rejected_in_a_row = 4;
     const bool was_held = pilot.most_rejected_in_a_row > most_rejected_in_a_row;
     const bool sticks_at_a_rate = (rejects_often || was_held) && form_->alpha.minCoeff() < least_steady_alpha;
-    const bool sticks_at_a_lever = was_held && !target.levers.empty() &&
-                                   target.centre->leverage[target.levers.front()] > strong_leverage;
+    const bool sticks_at_a_lever = was_held && has_strong_lever;
     if (pilot.failed > 0 || sticks_at_a_rate || sticks_at_a_lever) {
       Tuning accompanied = tuning;
       accompanied.moves = form_->dimension();
