@@ -7,6 +7,21 @@
 
 namespace polyakit::detail {
 
+/// Faster than `log`, and as accurate, but only for positive normal numbers.
+inline Lanes log_of_positive(Lanes x) {
+  constexpr std::uint64_t one = 0x3ff0000000000000, root_of_half = 0x3fe6a09e667f3bcd,
+                          big = 0x4330000000000000;
+  const LaneWords bits = reinterpret_cast<LaneWords>(x), biased = (bits + (one - root_of_half)) >> 52;
+  // x is 2^exponent times a mantissa within a factor of root 2 of 1, whose log is 2 atanh(s).
+  const Lanes exponent = reinterpret_cast<Lanes>(biased | big) - (0x1p52 + 1023);
+  const Lanes mantissa = reinterpret_cast<Lanes>(bits + one - (biased << 52));
+  const Lanes s = (mantissa - 1) / (mantissa + 1), square = s * s, fourth = square * square;
+  Lanes series = 2.0 / 17 + square * (2.0 / 19);
+#pragma GCC unroll 4
+  for (int k = 13; k >= 1; k -= 4) series = series * fourth + (2.0 / k + square * (2.0 / (k + 2)));
+  return exponent * 0.6931471805599453 + s * series;
+}
+
 /// Lane k has the stream (seed, k) to itself, however many lanes the processor has.
 class LaneEngine {
  public:
@@ -23,7 +38,7 @@ class LaneEngine {
     return reinterpret_cast<Lanes>((word >> 12) | 0x3ff0000000000000) - (1 - 0x1p-53);
   }
 
-  Lanes exponential() { return -log(uniform()); }
+  Lanes exponential() { return -log_of_positive(uniform()); }
 
   /// Box and Muller's, with the sine from its series, which is exact to rounding on this range.
   Lanes normal() {
@@ -38,7 +53,7 @@ class LaneEngine {
   Lanes try_gamma(double shape) {
     const double mode = shape - 1.0 / 3;
     const Lanes z = normal(), root = 1 + z * (1 / std::sqrt(9 * mode)), cube = root * root * root;
-    const LaneMask accepted = exponential() + z * z / 2 + mode * (1 - cube + log(cube)) > 0;
+    const LaneMask accepted = exponential() + z * z / 2 + mode * (1 - cube + log_of_positive(cube)) > 0;
     return (accepted & (root > 0)) ? mode * cube : broadcast(-1);
   }
 

@@ -59,6 +59,8 @@ inline constexpr double small_pivot = 1e-4, least_relative_pivot = 1e-8;
 inline constexpr double most_gram_error = 1e-5;
 /// The most by which a point may miss a row after a sweep in logs, or as a start that is kept as it is.
 inline constexpr double most_row_error = 2e-11, most_start_drift = 1e-11;
+/// A cone's members are scaled only if they meet their rows to this share of the largest.
+inline constexpr double most_cone_error = 1e-11;
 /// Mending a variable's rounding error changes it by less than this share. More would change its law.
 inline constexpr double most_repair = 1e-3;
 /// Elimination takes a right-hand side under this for rounding, but beside a pole much mass lies below it.
@@ -69,6 +71,9 @@ inline constexpr double least_testable = 1e-280, underflowed = 1e-305;
 /// The tilt weighs a proposal by the Hessian at a Newton decrement under the first. The point itself meets
 /// each row to a squared residual of the second, plus the third times the square of the size of its terms.
 inline constexpr double tilt_decrement = 1e-11, tilt_residual = 1e-23, tilt_relative_residual = 1e-28;
+/// The tilt leaves sparse rows as they are if, at unit length, their inner products have no smaller
+/// eigenvalue. Rounding then changes a weight far less than that decrement does.
+inline constexpr double least_tilt_eigenvalue = 1e-6;
 
 // When draws count as nearly independent.
 

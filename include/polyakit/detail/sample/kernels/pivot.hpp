@@ -76,8 +76,11 @@ class Pivot : public Cloneable<Pivot> {
   void sweep(ChainState& state, Engine& rng) override {
     LogTableau& tableau = moves_.tableau;
     tableau.logs = state.memory;
-    const bool keeps_rows = moves_.sweep(values_, rng);
-    if (keeps_rows && jumps_) jumps_->sweep(tableau, values_, rng);
+    bool keeps_rows = moves_.sweep(values_, rng);
+    if (keeps_rows && jumps_) {
+      jumps_->sweep(tableau, values_, rng);
+      keeps_rows = moves_.keeps_rows(values_);
+    }
     work += std::exchange(tableau.work, 0) + (jumps_ ? std::exchange(jumps_->work, 0) : 0);
     tests.count(keeps_rows);
     if (!keeps_rows) return;

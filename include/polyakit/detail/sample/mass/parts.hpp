@@ -24,32 +24,16 @@ struct Parts {
   std::vector<StandardForm> forms;
 };
 
-inline std::vector<Pool> find_pools(const StandardForm& form, const Columns& columns, Indices members) {
-  const auto precedes = [&](Index a, Index b) {
-    if (form.is_bounded(a) || form.is_bounded(b))
-      return std::pair(form.is_bounded(a), a) < std::pair(form.is_bounded(b), b);
-    return columns[a] < columns[b];
-  };
-  std::stable_sort(members.begin(), members.end(), precedes);
-  std::vector<Pool> pools;
-  for (Index i : members) {
-    if (pools.empty() || precedes(pools.back().front(), i)) pools.emplace_back();
-    pools.back().push_back(i);
-  }
-  std::sort(pools.begin(), pools.end());
-  return pools;
-}
-
 /// For a form that has no walls.
 inline Parts split(const StandardForm& form) {
   if (form.factors.count() > 0) return {0, {form}};
   Parts parts;
   const std::vector<Indices> members = form.members();
   const Columns columns = list_columns(form);
-  std::vector<std::vector<Pool>> pools;
-  for (const Indices& stratum : members) {
-    pools.push_back(find_pools(form, columns, stratum));
-    for (const Pool& pool : pools.back()) parts.log_constant += log_beta(form.alpha(pool));
+  std::vector<std::vector<Pool>> pools(form.strata());
+  for (const Pool& pool : sampling::find_pools(form)) {
+    pools[form.stratum[pool.front()]].push_back(pool);
+    parts.log_constant += log_beta(form.alpha(pool));
   }
   Vector rhs = form.rhs;
   for (const Block& block : find_blocks(form, columns, members, rhs))

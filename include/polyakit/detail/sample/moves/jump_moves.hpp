@@ -170,9 +170,15 @@ class JumpMoves {
       for (SparseRows::InnerIterator term(cone.onto_rows, k); term; ++term)
         direction_[cone.members[k]] += term.value() * from_log(logs[cone.members[term.col()]] - before);
     }
+    // Earlier moves leave errors of the size of rounding, which may be all of a member. Scaling would grow
+    // them.
+    const auto is_on_rows = [&](Index i) {
+      return std::abs(direction_[i] - from_log(logs[i] - before)) < most_cone_error;
+    };
+    const bool can_scale = std::all_of(cone.members.begin(), cone.members.end(), is_on_rows);
     shape_ = direction_ /= double(direction_[largest]);
     target_.power[largest] = cone.order - 1;
-    if (complete_direction() && direction_[largest] != 0) {
+    if (can_scale && complete_direction() && direction_[largest] != 0) {
       for (Index i : cone.members) direction_[i] = i == largest;
       if (accept(rng, propose_on_chord(chord_, target_, direction_, rng))) {
         chord_.commit(target_);

@@ -37,6 +37,13 @@ class PivotMoves {
       if (tableau.logs[tableau.nonbasic[place]] <= least_log) move(place, rng, Hidden::stay_hidden);
   }
 
+  bool keeps_rows(const Vector& values) const {
+    for (const auto& row : tableau.plain().table.rowwise())
+      if (!(std::abs(row.head(values.size()).dot(values) - row[values.size()]) < most_row_error))
+        return false;
+    return true;
+  }
+
   LogTableau tableau;
 
  private:
@@ -48,13 +55,6 @@ class PivotMoves {
   };
   Member* begin() { return members_.data(); }
   Member* end() { return members_.data() + member_count_; }
-
-  bool keeps_rows(const Vector& values) const {
-    for (const auto& row : tableau.plain().table.rowwise())
-      if (!(std::abs(row.head(values.size()).dot(values) - row[values.size()]) < most_row_error))
-        return false;
-    return true;
-  }
 
   void refactor() {
     tableau.refactor();

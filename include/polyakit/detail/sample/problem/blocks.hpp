@@ -3,12 +3,9 @@
 
 #include <map>
 
-#include <polyakit/detail/sample/problem/standard_form.hpp>
+#include <polyakit/detail/sample/problem/pools.hpp>
 
 namespace polyakit::detail::sampling {
-
-/// Weights of one stratum that no row or bound tells apart. Their sum has the sum of their alphas.
-using Pool = Indices;
 
 /// Each variable's entries in the rows.
 using Columns = std::vector<Terms>;
