@@ -296,3 +296,29 @@ def test_malformed_arrays_are_refused_or_give_draws_in_the_set(kernel, path):
         except ValueError:
             continue
         assert run.posterior.polytope.contains(run.resume(5, thin=2, batch_length=1).draws).all(), name
+
+
+VERSION_2 = {  # Never write these again.
+    "models": lambda: pk.ConstrainedDirichlet(
+        [2, 1, 3, 0.5, 1],
+        groups=list("aabbb"),
+        A_ub=[[1, 0, -1, 0, 0]],
+        b_ub=[0],
+        A_eq=[[0, 0, 0, 1, 0], [1, 0, 0, 0, 1]],
+        b_eq=["1/9", 0.6],
+        sd_eq=[0, 0.1],
+        factors=([[1, 0, 1, 0, 0]], [3]),
+    ),
+    "uniform": lambda: pk.Uniform([[1, 2, 0]], ["3/2"], [[1, 1, 1]], [1], [(-1, 2), (-0.5, 1), (None, None)]),
+}
+
+
+@pytest.mark.parametrize("name", VERSION_2)
+def test_a_file_of_version_2_opens_and_goes_on(name):
+    run = pk.load(STORED.with_name("version_2") / f"{name}.npz")
+    assert run.draws.shape[:2] == (2, 10)
+    more = run.resume(4000, thin=4 * run.thin)
+    assert_array_equal(more.initial, run.final)
+    afresh = VERSION_2[name]().sample(4000, rng=1).summary()
+    error = np.hypot(more.summary()["mcse"], afresh["mcse"])
+    assert (abs(more.summary()["mean"] - afresh["mean"]) <= LIMIT * error + 1e-12).all()
