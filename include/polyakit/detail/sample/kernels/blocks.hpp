@@ -39,6 +39,13 @@ class Blocks : public Cloneable<Blocks> {
     return Review::go_on((1 + wanted_correlation) / (1 - wanted_correlation));
   }
 
+  std::uint64_t sweeps_between_repairs() const override {
+    std::uint64_t sweeps = Kernel::sweeps_between_repairs();
+    for (const Part& part : parts_)
+      sweeps = std::min(sweeps, 1 + part.kernel->sweeps_between_repairs() / std::uint64_t(part.thin));
+    return sweeps;
+  }
+
   /// The memory is a hash of the tunings, and then each block's counters and memory.
   Index memory_size() const override { return memory_size_; }
 
