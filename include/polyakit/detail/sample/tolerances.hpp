@@ -59,8 +59,9 @@ inline constexpr double small_pivot = 1e-4, least_relative_pivot = 1e-8;
 inline constexpr double most_gram_error = 1e-5;
 /// The most by which a point may miss a row after a sweep in logs, or as a start that is kept as it is.
 inline constexpr double most_row_error = 2e-11, most_start_drift = 1e-11;
-/// A cone's members are scaled only if they meet their rows to this share of the largest.
-inline constexpr double most_cone_error = 1e-11;
+/// A cone's members are scaled only if they meet their rows to this share of the largest, beyond what the
+/// rounding of their logs explains. The second is that, as a share of a log.
+inline constexpr double most_cone_error = 1e-11, log_rounding = 1e-14;
 /// Mending a variable's rounding error changes it by less than this share. More would change its law.
 inline constexpr double most_repair = 1e-3;
 /// Elimination takes a right-hand side under this for rounding, but beside a pole much mass lies below it.

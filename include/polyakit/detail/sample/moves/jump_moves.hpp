@@ -172,8 +172,9 @@ class JumpMoves {
     }
     // Earlier moves leave errors of the size of rounding, which may be all of a member. Scaling would grow
     // them.
+    const double most_error = most_cone_error + log_rounding * std::abs(before);
     const auto is_on_rows = [&](Index i) {
-      return std::abs(direction_[i] - from_log(logs[i] - before)) < most_cone_error;
+      return std::abs(direction_[i] - from_log(logs[i] - before)) < most_error;
     };
     const bool can_scale = std::all_of(cone.members.begin(), cone.members.end(), is_on_rows);
     shape_ = direction_ /= double(direction_[largest]);

@@ -25,7 +25,7 @@ class MoveBasis : public Projection {
     basis.topRows(form.weights()) = fixed_noise(form.weights(), basis.cols());
     const auto keep_rows = [&] {
       equalities_.project_columns(basis.topRows(form.weights()), work);
-      basis.bottomRows(form.slacks()) = following_ * RowMatrix(basis.topRows(form.weights()));
+      fill_slacks(interrupt);
     };
     for (int pass = 0; pass < 2; ++pass) orthonormalise(basis, unused, keep_rows, interrupt);
   }
@@ -56,6 +56,21 @@ class MoveBasis : public Projection {
   Matrix basis;  ///< It has fewer columns than there are rows, so a `Workspace` holds their amounts.
 
  private:
+  void fill_slacks(const Interrupt& interrupt) {
+    constexpr Index height = 256, dense_speedup = 16;
+    const RowMatrix of_weights = basis.topRows(following_.cols());
+    const bool is_dense = following_.size() < dense_speedup * following_.nonZeros();
+    for (Index first = 0; first < following_.rows(); first += height) {
+      poll(interrupt);
+      const auto rows = following_.middleRows(first, std::min(height, following_.rows() - first));
+      auto part = basis.middleRows(of_weights.rows() + first, rows.rows());
+      if (is_dense)
+        part.noalias() = RowMatrix(rows) * of_weights;
+      else
+        part = rows * of_weights;
+    }
+  }
+
   RowBasis equalities_;
   Vector slack_scale_;
   SparseRows following_;  ///< The scaled slacks' change from the scaled weights'.
