@@ -115,8 +115,13 @@ def weighted_marginals(p: Array, weights: Array) -> Marginals:
         order = np.argsort(p[:, j])
         below = np.cumsum(weights[order]) / weights.sum()
         for threshold in p[order[np.searchsorted(below, LEVELS)], j]:
-            if 1e-12 < threshold < 1 - 1e-12:  # The rule's subtractions resolve no more.
-                truth.tails.append((j, threshold, weights[p[:, j] <= threshold].sum() / weights.sum()))
+            # Beside a pole, mass piles up within rounding of the end of a range. No threshold there is resolved.
+            least, most = (
+                weights[p[:, j] <= threshold + margin].sum() / weights.sum() for margin in (-1e-10, 1e-10)
+            )
+            if most - least < 1e-3:
+                truth.tails.append((j, threshold, most))
+
     return truth
 
 

@@ -43,6 +43,11 @@ def test_a_slice_of_the_campaign(first):
     assert any(judge(case, seed, bias=4 / 3).gap > LIMIT for seed, case in cases.items())
 
 
+@pytest.mark.parametrize("seed", [84, 304])
+def test_measurements_beside_poles_keep_the_rows(seed):
+    assert judge(model_case(seed)[1], seed).gap < LIMIT
+
+
 def test_each_group_is_its_own_dirichlet():
     alpha, groups = np.array([0.5, 2, 3, 0, 7, 1, 4]), list("abacbcb")
     points, rng = points_of(pk.ConstrainedDirichlet(alpha, groups=groups)), np.random.default_rng(0)

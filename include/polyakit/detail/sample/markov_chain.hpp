@@ -158,7 +158,15 @@ class MarkovChain {
 
   /// Undoes the rounding errors that moves gather, but leaves alone a variable that is close to a bound.
   void repair() {
-    const Vector& change = drift();
+    // A slack's own error is no reason to move the weights. A measurement's would move them far.
+    correction_ = state_.x;
+    form().set_slacks(correction_);
+    correction_ -= state_.x;
+    mend(correction_);
+    mend(drift());
+  }
+
+  void mend(const Vector& change) {
     for (Index i = 0; i < change.size(); ++i) {
       const double room = std::min(state_.x[i] - form().lower[i], form().upper[i] - state_.x[i]);
       if (std::abs(change[i]) < most_repair * room) state_.x[i] += change[i];
