@@ -84,13 +84,13 @@ def _read_one(item: Any) -> float | str:
 def _read_objects(items: NDArray[Any], name: str, single: bool) -> Numbers:
     values: list[float] = []
     rationals: dict[int, str] = {}
-    texts: dict[str, float | str] = {}
+    seen: dict[str | int, float | str] = {}
     for position, item in enumerate(items.ravel().tolist()):
         try:
-            if type(item) is not str:
+            if type(item) not in (str, int):
                 number = _read_one(item)
-            elif (number := texts.get(item, "")) == "":
-                number = texts[item] = _read_one(item)
+            elif (number := seen.get(item, "")) == "":
+                number = seen[item] = _read_one(item)
         except (TypeError, ValueError) as error:
             if isinstance(item, list | tuple | np.ndarray):
                 raise ValueError(f"the rows of {name} differ in length") from None

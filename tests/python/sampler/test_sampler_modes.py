@@ -172,6 +172,23 @@ def test_problems_that_the_campaign_found_hard(problem):
         assert verdict.efficiency > LEAST_EFFICIENCY
 
 
+def test_a_tail_that_the_adaptive_quadrature_misses():
+    """At this prior just one empty cell is on, so a double integral over it and p[2] gives the truth."""
+    problem = observed_case(1580)[1].problem
+    alpha, (e,), (u,) = problem.alpha, problem.a_eq, problem.a_ub
+    t, p2 = np.geomspace(1e-4, 0.6, 2000)[:, None], np.linspace(0.02, 0.3, 500)
+    masses = {}
+    for j in np.flatnonzero(alpha < 1):
+        p4 = (problem.b_eq - e[j] * t - e[2] * p2 - e[5] * (1 - t - p2)) / (e[4] - e[5])
+        rest = 1 - t - p2 - p4  # Cells 5 and 6 have equal columns.
+        inside = (p4 > 0) & (rest > 0) & (u[j] * t + u[2] * p2 + u[4] * p4 + u[5] * rest <= problem.b_ub)
+        terms = zip((alpha[2], alpha[4], alpha[5] + alpha[6]), (p2, p4, rest), strict=True)
+        masses[j] = (inside * np.exp(280 + sum((a - 1) * np.log(np.abs(p)) for a, p in terms))).sum(axis=1)
+    chance = masses[7][t[:, 0] > 0.0154].sum() / np.sum(list(masses.values()))
+    draws = pk.ConstrainedDirichlet(alpha, **problem.constraints).sample(5000, rng=1).draws
+    assert abs(np.mean(draws[..., 7] > 0.0154) - chance) < LIMIT * np.sqrt(2 * chance / draws[..., 0].size)
+
+
 @pytest.mark.parametrize("first", range(len(FAMILIES)), ids=FAMILIES)
 def test_a_slice_of_the_campaign(first):
     for seed in range(first, 6 * len(FAMILIES), len(FAMILIES)):
