@@ -72,10 +72,10 @@ class Billiard : public Cloneable<Billiard> {
     return review_leapfrog(tuning, pilot, least_acceptance);
   }
 
-  /// Each reflection adds the rounding error of a normal, and a flight has about one for each variable.
+  /// Each reflection adds the rounding error of a normal, and a flight has about one for each dimension.
   std::uint64_t sweeps_between_repairs() const override {
     constexpr Index reflections = 4096;
-    return std::uint64_t(1 + reflections / position_.size());
+    return std::uint64_t(1 + reflections / table_->dimension);
   }
 
   /// Far out in the tails the force is too steep for any step. A start where there is no mass moves in.

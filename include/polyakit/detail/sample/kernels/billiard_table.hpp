@@ -27,6 +27,7 @@ struct BilliardTable {
     upper = Vector::Constant(padded, infinity);
     lower.head(size) = form.lower.cwiseQuotient(projector.spread);
     upper.head(size) = form.upper.cwiseQuotient(projector.spread);
+    dimension = form.dimension();
     leading = size;
     if (form.A_ub.nonZeros() * 16 < form.A_ub.size()) {
       leading = form.weights();
@@ -46,6 +47,7 @@ struct BilliardTable {
   /// A part of the force that the rows cancel. A Gaussian error's is so large that its rounding would break
   /// them.
   Vector idle_force;
+  Index dimension;
   Index leading;         ///< The variables whose velocity comes from a dense product.
   SparseRows following;  ///< The others' velocity from theirs, where the inequalities are sparse.
   Matrix normals;        ///< Column i is how the velocity changes on a push along variable i.

@@ -12,7 +12,10 @@ namespace polyakit::detail::sampling {
 /// of 0 in a random direction.
 inline Vector scatter(const StandardForm& form, const Centre& centre, Engine& rng, double push = 0,
                       Index lever = 0) {
-  constexpr double furthest = 2.5, share_of_chord = 0.99;  // The first is in standard deviations.
+  constexpr double furthest = 2.5;  // In standard deviations.
+  // Many factors can leave a zero no mass at all. A pilot's slow way back from there would pass for slow
+  // mixing.
+  const double share_of_chord = centre.axes.size() > 0 ? 0.7 : 0.99;
   constexpr double least_length = 1e-3;
   const Vector& spread = centre.projector.spread;
   const Vector below = centre.x - form.lower, above = form.upper - centre.x;
