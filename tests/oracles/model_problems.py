@@ -115,7 +115,7 @@ def weighted_marginals(p: Array, weights: Array) -> Marginals:
         order = np.argsort(p[:, j])
         below = np.cumsum(weights[order]) / weights.sum()
         for threshold in p[order[np.searchsorted(below, LEVELS)], j]:
-            # Beside a pole, mass piles up within rounding of the end of a range. No threshold there is resolved.
+            # Beside a pole, mass piles up within rounding of a range's end, where no threshold is resolved.
             least, most = (
                 weights[p[:, j] <= threshold + margin].sum() / weights.sum() for margin in (-1e-10, 1e-10)
             )
