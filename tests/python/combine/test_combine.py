@@ -139,8 +139,14 @@ def test_nothing_but_constants(method):
 @given(st.lists(st.integers(-100, 100), min_size=3, max_size=3), st.sampled_from(METHODS))
 def test_units_do_not_matter(powers, method):
     x, units = shards(), 10.0 ** np.array(powers)
-    scaled = pk.combine(x * units, method, rng=0).draws / units
-    np.testing.assert_allclose(scaled, pk.combine(x, method, rng=0).draws, atol=1e-9)
+    scaled, plain = pk.combine(x * units, method, rng=0).draws / units, pk.combine(x, method, rng=0).draws
+    if method != "auto":
+        np.testing.assert_allclose(scaled, plain, atol=1e-9)
+        return
+    # Rounding can send the default down another random path, so it agrees to Monte Carlo error.
+    error = 4 * np.sqrt(2 / len(plain))
+    assert (np.abs(scaled.mean(axis=0) - plain.mean(axis=0)) < error * plain.std(axis=0)).all()
+    assert (np.abs(np.log(scaled.std(axis=0) / plain.std(axis=0))) < error / np.sqrt(2)).all()
 
 
 @quick
