@@ -94,3 +94,10 @@ def test_one_step_from_a_draw_is_a_draw():
     assert worst_z(run.draws, truth) < LIMIT
     assert gap_of_means(run.draws[:, 0], starts.mean(axis=0), starts.std(axis=0)) < LIMIT
     assert stats.pearsonr(starts[:, 0], run.draws[:, 0, 0]).statistic < 0.7
+
+
+def test_a_flat_ordering_beside_a_group_of_tiny_alphas():
+    """That group's gamma variates all underflow, so the direct draw must not be trusted with it."""
+    given = {"groups": [0, 0, 1, 1], "A_ub": [[-1, 1, 0, 0]], "b_ub": [0]}
+    draws = np.vstack(pk.ConstrainedDirichlet([1, 1, 1e-8, 3e-8], **given).sample(rng=1).draws)
+    assert gap_of_means(draws[:, [0, 2]], np.array([0.75, 0.25]), np.sqrt([1 / 48, 3 / 16])) < LIMIT

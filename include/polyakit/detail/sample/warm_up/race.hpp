@@ -25,6 +25,7 @@ inline std::vector<Candidate> list_candidates(const Target& target, Method metho
     for (Candidate candidate : candidates) {
       candidate.tuning.kernel = kind_of(type);
       candidate.least_cost /= share_kept;
+      candidate.is_unbeatable &= doubt.empty();
       if (candidate.is_unbeatable) return {candidate};
       (doubt.empty() ? trusted : untrusted).push_back(candidate);
     }
